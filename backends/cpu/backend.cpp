@@ -1,0 +1,1 @@
+#include <cornu/backends/cpu/backend.h>

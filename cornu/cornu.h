@@ -1,0 +1,15 @@
+#pragma once
+
+// All of cornu's public API.
+
+#include <cornu/framework/device.h>
+#include <cornu/framework/error.h>
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/logging.h>
+#include <cornu/framework/ops.h>
+#include <cornu/framework/random.h>
+#include <cornu/framework/tensor.h>
+#include <cornu/layers/input.h>
+#include <cornu/layers/layer.h>
+#include <cornu/models/model.h>
+#include <cornu/models/sequential.h>

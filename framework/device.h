@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cornu {
+
+/// What computes on one device. Programs only pass it around.
+class Backend;
+
+enum class DeviceKind : std::uint8_t { cpu, cuda };
+
+/// Names a device, which need not be present: "cpu", "cuda" or "cuda:1".
+class Device {
+ public:
+  Device() = default;
+  Device(std::string_view name);
+  Device(const char* name) : Device(std::string_view(name)) {}
+  Device(const std::string& name) : Device(std::string_view(name)) {}
+
+  DeviceKind kind() const { return kind_; }
+  int index() const { return index_; }
+  friend bool operator==(const Device&, const Device&) = default;
+
+ private:
+  DeviceKind kind_ = DeviceKind::cpu;
+  int index_ = 0;
+};
+
+std::string to_string(const Device& device);
+
+struct DeviceInfo {
+  Device device;
+  bool available = false;
+  /// The hardware and library versions, or why the device cannot be used.
+  std::string description;
+};
+
+/// Every kind of device, usable or not.
+std::vector<DeviceInfo> list_devices();
+
+/// Where new layers and created tensors live.
+Device default_device();
+/// A missing device is an error.
+void set_default_device(const Device& device);
+
+/// How many threads the CPU backend may use: `CORNU_NUM_THREADS`, or else every core it may run on.
+int num_threads();
+/// 0 restores the default.
+void set_num_threads(int count);
+
+struct MemoryUsage {
+  std::size_t in_use = 0;  ///< Bytes held by tensors and running kernels.
+  std::size_t cached = 0;  ///< Bytes kept for reuse.
+  std::size_t peak = 0;    ///< The most that `in_use` has been.
+};
+
+MemoryUsage memory_usage(const Device& device = default_device());
+/// Gives the cached bytes back to the system.
+void release_cached_memory(const Device& device = default_device());
+
+}  // namespace cornu

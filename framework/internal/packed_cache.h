@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace cornu::internal {
+
+/// Rearranged copies of one storage's values, such as weights packed for a kernel. They are
+/// immutable, die with the storage, and are dropped when its version moves on.
+class PackedCache {
+ public:
+  /// Whatever tells one copy from another: who made it, from which view, in which layout.
+  using Key = std::vector<std::int64_t>;
+
+  std::shared_ptr<const void> find(std::uint64_t version, const Key& key);
+  void insert(std::uint64_t version, Key key, std::shared_ptr<const void> packed);
+
+ private:
+  struct Entry {
+    Key key;
+    std::shared_ptr<const void> packed;
+  };
+
+  std::mutex mutex_;
+  std::uint64_t version_ = 0;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace cornu::internal

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cornu/framework/internal/kernel_kinds.h>
+#include <cornu/framework/random.h>
+#include <cornu/framework/tensor.h>
+
+namespace cornu::internal {
+
+// Ops that layers and models use, and that keras.ops does not have.
+
+/// `x` itself if it is contiguous, or else a copy.
+Tensor contiguous(const Tensor& x);
+/// Another name for the values of `x`, with no mask. Gradients pass through.
+Tensor alias(const Tensor& x);
+/// matmul(x, kernel) + bias in one call, for a `kernel` of rank 2. `bias` may be undefined.
+Tensor affine(const Tensor& x, const Tensor& kernel, const Tensor& bias);
+/// `take` along axis 0, except that a negative id is an error too.
+Tensor lookup_rows(const Tensor& table, const Tensor& ids);
+/// The activation of that kind, made of ops: what fused kernels are tested against.
+Tensor activate(ActivationKind kind, const Tensor& x);
+
+/// The key of the next draw from `seed`.
+RandomKey next_key(const Seed& seed);
+
+}  // namespace cornu::internal

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cornu/framework/tensor.h>
+
+namespace cornu {
+
+/// One tensor or several: a parameter of this type takes `x` as well as `{x, y}`.
+class Tensors : public std::vector<Tensor> {
+ public:
+  Tensors() = default;
+  Tensors(const Tensor& tensor) : vector(1, tensor) {}
+  Tensors(std::initializer_list<Tensor> tensors) : vector(tensors) {}
+  template <std::derived_from<Tensor> T>
+  Tensors(const std::vector<T>& tensors) : vector(tensors.begin(), tensors.end()) {}
+
+  /// For `auto [a, b] = split(x, 2).unpack<2>();`. Another count is an error.
+  template <std::size_t N>
+  std::array<Tensor, N> unpack() const {
+    require_count(N);
+    std::array<Tensor, N> items;
+    for (std::size_t i = 0; i < N; ++i) items[i] = (*this)[i];
+    return items;
+  }
+
+  /// Says what these are, for `unpack`'s error: `LSTM "a" returns output, state_h, state_c`.
+  void set_description(std::string description) { description_ = std::move(description); }
+
+ private:
+  void require_count(std::size_t count) const;
+
+  std::string description_;
+};
+
+}  // namespace cornu

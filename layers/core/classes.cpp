@@ -1,0 +1,7 @@
+#include <cornu/layers/internal/classes.h>
+
+namespace cornu::internal {
+
+void register_core_layers() {}
+
+}  // namespace cornu::internal

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <cornu/layers/layer.h>
+
+namespace cornu::internal {
+
+/// What models and files need of a layer, and programs do not.
+struct LayerAccess {
+  /// Its own weights, less those of its sublayers: the trainable ones, then the rest.
+  static std::vector<Weight> own_weights(const Layer& layer);
+  static Backend& backend(const Layer& layer);
+  /// Builds `layer` for inputs of these shapes, unless it is built.
+  static void build(const Layer& layer, const std::vector<Shape>& inputs);
+  /// The shapes that it was built for.
+  static const std::vector<Shape>& built_shapes(const Layer& layer);
+  static LayerState& state(const Layer& layer) { return *layer.state_; }
+};
+
+/// Visits `layer` and all the layers inside it, parents first, and a shared one once.
+void for_each_layer(const Layer& layer, const std::function<void(const Layer&)>& visit);
+
+/// The layer that made a symbolic tensor, for messages. Empty for any other tensor.
+AnyLayer producer_of(const Tensor& tensor);
+
+struct WeightAccess {
+  /// Puts `value` in the slot, sharing its storage. It may be a placeholder.
+  static void set(const Weight& slot, const Tensor& value);
+  static void describe(const Weight& slot, std::string name, std::string path, bool trainable);
+};
+
+/// While it lives, `add_weight` on this thread makes placeholders: it allocates nothing and runs no
+/// initializer. Whoever opens one must fill each weight with `WeightAccess::set`.
+class DeferredWeights {
+ public:
+  DeferredWeights();
+  DeferredWeights(const DeferredWeights&) = delete;
+  DeferredWeights& operator=(const DeferredWeights&) = delete;
+  ~DeferredWeights();
+
+  static bool active();
+};
+
+}  // namespace cornu::internal

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cornu/framework/object.h>
+#include <cornu/framework/tensors.h>
+#include <cornu/layers/dtype_policy.h>
+#include <cornu/layers/initializers/initializer.h>
+#include <cornu/layers/weight.h>
+
+namespace cornu {
+
+namespace internal {
+struct LayerState;
+class LayerCall;
+struct LayerAccess;
+}  // namespace internal
+
+/// What every layer has. Each layer's own options end with these three.
+struct LayerOptions {
+  std::string name = {};
+  bool trainable = true;
+  DTypePolicy dtype = {};
+
+  template <class Options>
+  static LayerOptions from(const Options& options) {
+    return {options.name, options.trainable, options.dtype};
+  }
+};
+
+/// The keyword arguments of a call.
+struct CallOptions {
+  Tensors initial_state = {};
+  /// Replaces the mask that the first input carries.
+  Tensor mask = {};
+  /// By default as in the enclosing call, and false outside any.
+  std::optional<bool> training = {};
+};
+
+struct WeightOptions {
+  AnyInitializer initializer = "glorot_uniform";
+  /// By default the layer's.
+  std::optional<DType> dtype = {};
+  bool trainable = true;
+};
+
+class Layer;
+/// Any layer. It converts, with a check, to the layer's own class.
+using AnyLayer = Handle<Layer>;
+
+/// A layer inside another.
+struct Sublayer {
+  /// Its group in a weights file, such as "cell". Empty means "layers/" and its class.
+  std::string path;
+  AnyLayer layer;
+};
+
+/// The base of all layers; derive from `LayerOf<YourLayer>`. Copying a layer shares it.
+class Layer : public Object {
+ public:
+  static constexpr Family kFamily{"layer", "keras.layers"};
+
+  /// Builds the layer if need be, and calls it. On symbolic tensors it adds a node to their graph.
+  Tensor operator()(const Tensors& inputs, const CallOptions& options = {}) const;
+  /// The same, for a layer with several results.
+  Tensors outputs(const Tensors& inputs, const CallOptions& options = {}) const;
+
+  const std::string& name() const;
+  bool trainable() const;
+  /// Also sets it on the layer's weights and sublayers.
+  void set_trainable(bool trainable) const;
+  const DTypePolicy& dtype_policy() const;
+  DType compute_dtype() const { return dtype_policy().compute_dtype(); }
+  /// What this layer computes on.
+  const Backend* backend() const;
+  Device device() const;
+  bool built() const;
+  /// Whether both are one layer.
+  bool is(const Layer& other) const { return &*state_ == &*other.state_; }
+
+  /// In Keras's order: its own, then those of its sublayers.
+  std::vector<Weight> weights() const;
+  std::vector<Weight> trainable_weights() const;
+  std::vector<Weight> non_trainable_weights() const;
+  std::int64_t count_params() const;
+  /// Copies of the values of `weights`.
+  Tensors get_weights() const;
+  /// Changes nothing unless all of them fit.
+  void set_weights(const Tensors& values) const;
+
+  /// By default those given to `add_layer`, and those that the first call used.
+  virtual std::vector<Sublayer> sublayers() const;
+
+ protected:
+  Layer();
+  explicit Layer(const LayerOptions& options);
+
+  /// Makes the weights, before the first call. Sizes that may vary are `kAnySize`.
+  virtual void build(const Shape& /*input*/) const {}
+  virtual Tensor call(const Tensor& x) const;
+
+  /// Override these two instead for several inputs or results, or to take `initial_state`.
+  virtual void build_all(const std::vector<Shape>& inputs) const;
+  virtual Tensors call_all(const Tensors& inputs, const CallOptions& options) const;
+
+  /// Runs before `build` and before every call, to refuse inputs. They may be symbolic.
+  virtual void check_inputs(const Tensors& /*inputs*/, const CallOptions& /*options*/) const {}
+  /// Whether results take on the mask of the first input, unless `call` gave them one.
+  virtual bool supports_masking() const { return false; }
+  /// Whether floating inputs are cast to `compute_dtype` before the call.
+  virtual bool casts_inputs() const { return true; }
+
+  void add_weight(const Weight& slot, const std::string& name, const Shape& shape,
+                  const WeightOptions& options = {}) const;
+  /// Makes `layer` a sublayer, saved under `path`.
+  void add_layer(const Layer& layer, const std::string& path) const;
+  /// Inside `call`: whether this is a training pass.
+  static bool training();
+
+  /// `Dense "dense_1"`
+  std::string label() const override;
+  void describe_family(Fields& fields) override;
+  /// A layer like this one, built if this one is, with copies of its weights.
+  AnyLayer clone_layer() const;
+
+ private:
+  friend internal::LayerCall;
+  friend internal::LayerAccess;
+
+  Shared<internal::LayerState> state_;
+};
+
+/// The base of a concrete layer. It supplies sharing, and refuses slicing.
+template <class Derived, class Base = Layer>
+class LayerOf : public Implements<Derived, Base> {
+ public:
+  /// A layer with the same options and its own copy of the weights.
+  Derived clone() const { return *this->clone_layer().template get_if<Derived>(); }
+
+ protected:
+  using Implements<Derived, Base>::Implements;
+};
+
+}  // namespace cornu

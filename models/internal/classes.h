@@ -1,0 +1,8 @@
+#pragma once
+
+namespace cornu::internal {
+
+/// Losses, metrics and optimizers.
+void register_training_classes();
+
+}  // namespace cornu::internal

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cornu/framework/path.h>
+#include <cornu/layers/layer.h>
+#include <cornu/models/explanation.h>
+#include <cornu/models/file_path.h>
+#include <cornu/models/training/history.h>
+#include <cornu/models/training/options.h>
+
+namespace cornu {
+
+namespace internal {
+struct ModelState;
+struct ModelAccess;
+}  // namespace internal
+
+struct ModelOptions {
+  std::string name = {};
+  bool trainable = true;
+};
+
+/// A graph of layers that can be trained and saved. Copying a model shares it.
+class Model : public Layer {
+ public:
+  /// The graph that leads from `inputs`, made by `Input`, to `outputs`.
+  Model(const Tensors& inputs, const Tensors& outputs, const ModelOptions& options = {});
+  explicit Model(Blank blank);
+
+  /// "Sequential" or "Functional".
+  std::string class_name() const override;
+  /// As in Keras, a Sequential leaves out its InputLayer.
+  std::vector<AnyLayer> layers() const;
+  AnyLayer get_layer(std::string_view name) const;
+  /// A negative index counts from the end.
+  template <std::integral T>
+  AnyLayer get_layer(T index) const {
+    return layer_at(Integer(index));
+  }
+  std::vector<Sublayer> sublayers() const override;
+  /// The symbolic tensors that go in and come out. Empty until the model is built.
+  Tensors input_tensors() const;
+  Tensors output_tensors() const;
+  /// A model with the same layers and its own copy of the weights. It is not compiled.
+  Model clone() const;
+
+  /// A table of the layers, their output shapes and their parameter counts.
+  std::string summary() const;
+  /// Which path each recurrent layer takes, and why not a faster one.
+  Explanation explain(const ExplainOptions& options = {}) const;
+  /// Forces every recurrent layer onto `path`. If one cannot take it, the error gives the reasons.
+  void set_path(Path path) const;
+
+  void compile(const CompileOptions& options) const;
+  bool compiled() const;
+  /// The optimizer given to `compile`.
+  Handle<Optimizer> optimizer() const;
+  History fit(const Tensors& x, const Tensors& y, const FitOptions& options = {}) const;
+  Logs evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options = {}) const;
+  /// One step of the optimizer, on one batch.
+  Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensor& sample_weight = {}) const;
+  Tensor predict(const Tensors& x, const PredictOptions& options = {}) const;
+  /// `predict`, for a model with several outputs.
+  Tensors predict_outputs(const Tensors& x, const PredictOptions& options = {}) const;
+
+  /// Writes layers, weights and optimizer state to a `.keras` or `.h5` file. A failure, or a kill,
+  /// leaves the file that was there whole.
+  void save(const FilePath& path) const;
+  /// Writes weights and optimizer state to a `.weights.h5` file, just as safely.
+  void save_weights(const FilePath& path) const;
+  /// Reads any of the three. Changes nothing unless everything fits.
+  void load_weights(const FilePath& path) const;
+
+ protected:
+  void build_all(const std::vector<Shape>& inputs) const override;
+  Tensors call_all(const Tensors& inputs, const CallOptions& options) const override;
+  void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
+  bool casts_inputs() const override { return false; }
+  void describe(Fields& fields) override;
+
+  /// An empty Sequential.
+  explicit Model(const ModelOptions& options);
+
+ private:
+  friend internal::ModelAccess;
+
+  AnyLayer layer_at(std::int64_t index) const;
+  std::shared_ptr<Object> share() const override;
+  std::shared_ptr<Object> blank() const override;
+
+  Shared<internal::ModelState> model_;
+};
+
+struct LoadOptions {
+  /// Whether to restore the loss, the metrics and the optimizer.
+  bool compile = true;
+};
+
+/// Opens a `.keras` or whole-model `.h5` file, written by cornu or by Keras 3.
+Model load_model(const FilePath& path, const LoadOptions& options = {});
+
+}  // namespace cornu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <concepts>
+#include <vector>
+
+#include <cornu/models/model.h>
+
+namespace cornu {
+
+/// What a Sequential is made of: layers, and first of all perhaps the tensor from `Input`.
+template <class T>
+concept SequentialItem =
+    std::derived_from<T, Layer> || std::same_as<T, AnyLayer> || std::same_as<T, Tensor>;
+
+/// A model whose layers feed one another in order. With no `Input`, it is built on first use.
+class Sequential : public Model {
+ public:
+  explicit Sequential(const ModelOptions& options = {}) : Model(options) {}
+  explicit Sequential(const std::vector<AnyLayer>& layers, const ModelOptions& options = {});
+  /// `Sequential b{a}` shares the Sequential `a`, as any copy does. To nest it, `add` it.
+  template <SequentialItem First, SequentialItem... Rest>
+  explicit(sizeof...(Rest) == 0) Sequential(const First& first, const Rest&... rest)
+      : Sequential() {
+    add(first);
+    (add(rest), ...);
+  }
+  explicit Sequential(Blank /*unused*/) : Sequential() {}
+
+  /// Shapes are checked at once if the input's is known. A layer that is refused is not added.
+  void add(const AnyLayer& layer) const;
+  void add(const Tensor& input) const;
+
+  /// The Sequential behind a Model, such as a loaded one. Any other model is an error.
+  static Sequential from(const Model& model);
+  Sequential clone() const { return from(Model::clone()); }
+};
+
+}  // namespace cornu
