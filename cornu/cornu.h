@@ -11,5 +11,6 @@
 #include <cornu/framework/tensor.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/layer.h>
+#include <cornu/models/data/npy.h>
 #include <cornu/models/model.h>
 #include <cornu/models/sequential.h>
