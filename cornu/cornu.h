@@ -12,5 +12,13 @@
 #include <cornu/layers/input.h>
 #include <cornu/layers/layer.h>
 #include <cornu/models/data/npy.h>
+#include <cornu/models/losses/crossentropy.h>
+#include <cornu/models/losses/regression.h>
+#include <cornu/models/metrics/accuracy.h>
+#include <cornu/models/metrics/crossentropy.h>
+#include <cornu/models/metrics/regression.h>
 #include <cornu/models/model.h>
+#include <cornu/models/optimizers/adam.h>
+#include <cornu/models/optimizers/rmsprop.h>
+#include <cornu/models/optimizers/sgd.h>
 #include <cornu/models/sequential.h>

@@ -57,14 +57,20 @@ class Model : public Layer {
   /// Forces every recurrent layer onto `path`. If one cannot take it, the error gives the reasons.
   void set_path(Path path) const;
 
+  /// Chooses the optimizer, the loss and the metrics. An optimizer that has state keeps it.
   void compile(const CompileOptions& options) const;
   bool compiled() const;
-  /// The optimizer given to `compile`.
-  Handle<Optimizer> optimizer() const;
+  /// What `compile` was given. To change one thing, edit these and compile again.
+  CompileOptions compile_options() const;
+  /// The optimizer given to `compile`, or none.
+  AnyOptimizer optimizer() const;
+  /// Trains on the samples along the first axis of `x` and `y`, which may have any dtype.
   History fit(const Tensors& x, const Tensors& y, const FitOptions& options = {}) const;
+  /// The loss and the metrics over all the samples.
   Logs evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options = {}) const;
   /// One step of the optimizer, on one batch.
   Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensor& sample_weight = {}) const;
+  /// The output for each sample, in a tensor of its own. Several threads may call it at once.
   Tensor predict(const Tensors& x, const PredictOptions& options = {}) const;
   /// `predict`, for a model with several outputs.
   Tensors predict_outputs(const Tensors& x, const PredictOptions& options = {}) const;

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <cornu/framework/object.h>
+#include <cornu/framework/tensor.h>
+
+namespace cornu {
+
+/// What every loss has.
+struct LossOptions {
+  /// "sum_over_batch_size" or "mean", "mean_with_sample_weight", "sum", or "none".
+  std::string reduction = "sum_over_batch_size";
+  std::string name = {};
+
+  template <class Options>
+  static LossOptions from(const Options& options) {
+    return {options.reduction, options.name};
+  }
+};
+
+/// The base of all losses; derive from `LossOf<YourLoss>` and write `call`.
+class Loss : public Object {
+ public:
+  static constexpr Family kFamily{"loss", "keras.losses"};
+
+  /// The reduced loss. Steps that the mask of `y_pred` leaves out count for nothing.
+  /// `sample_weight` holds a weight for each sample, or for each step.
+  Tensor operator()(const Tensor& y_true, const Tensor& y_pred,
+                    const Tensor& sample_weight = {}) const;
+  /// The loss of each sample or step, with no weights and no reduction. Its mask says which count.
+  Tensor values(const Tensor& y_true, const Tensor& y_pred) const;
+
+  std::string name() const;
+  const std::string& reduction() const { return options_.reduction; }
+  /// The name by which it was asked for, such as "mse". Empty if it was made as an object.
+  const std::string& requested_name() const { return requested_name_; }
+
+ protected:
+  explicit Loss(LossOptions options = {});
+
+  /// The loss of each sample or step. A mask on the result leaves more of them out.
+  virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
+  /// Checks the targets, and puts them in the form that `call` takes: by default the shape and the
+  /// dtype of `y_pred`.
+  virtual Tensor prepare_targets(const Tensor& y_true, const Tensor& y_pred) const;
+
+  void describe_family(Fields& fields) override;
+  void requested_as(std::string_view name) override { requested_name_ = name; }
+
+ private:
+  LossOptions options_;
+  std::string requested_name_;
+};
+
+template <class Derived>
+using LossOf = Implements<Derived, Loss>;
+
+/// A loss, or the name of one.
+using AnyLoss = Handle<Loss>;
+
+}  // namespace cornu

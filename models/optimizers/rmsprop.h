@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cornu/models/optimizers/optimizer.h>
+
+namespace cornu {
+
+struct RMSpropOptions {
+  double learning_rate = 0.001;
+  double rho = 0.9;
+  double momentum = 0.0;
+  double epsilon = 1e-7;
+  bool centered = false;
+  std::optional<double> weight_decay = {};
+  std::optional<double> clipnorm = {};
+  std::optional<double> clipvalue = {};
+  std::optional<double> global_clipnorm = {};
+  std::string name = {};
+};
+
+/// Divides each gradient by the root of its running mean square, or of its variance if `centered`.
+class RMSprop : public OptimizerOf<RMSprop> {
+ public:
+  explicit RMSprop(const RMSpropOptions& options = {});
+
+ protected:
+  void describe(Fields& fields) override;
+  void build_slots() const override;
+  void update(const Update& u) const override;
+
+ private:
+  RMSpropOptions options_;
+};
+
+}  // namespace cornu

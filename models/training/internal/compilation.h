@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <cornu/framework/config.h>
+#include <cornu/models/model.h>
+
+namespace cornu::internal {
+
+/// What `compile` was given, and what follows from it.
+struct Compilation {
+  struct LoggedMetric {
+    std::string name;  ///< Unique among the logs.
+    AnyMetric metric;
+    bool weighted = false;
+  };
+
+  CompileOptions options;
+  std::vector<LoggedMetric> metrics;
+};
+
+/// Keras 3's `compile_config`, or null if the model is not compiled.
+Config compile_config(const Model& model);
+
+/// Compiles from a `compile_config`, or from the `training_config` of an .h5 file, which has the
+/// optimizer under "optimizer_config". Null and {} compile nothing. The optimizer is left unbuilt.
+/// If this throws, as it does for a class that cornu lacks, the model is as it was.
+void compile_from_config(const Model& model, const Config& config);
+
+}  // namespace cornu::internal
