@@ -9,6 +9,15 @@
 #include <cornu/framework/ops.h>
 #include <cornu/framework/random.h>
 #include <cornu/framework/tensor.h>
+#include <cornu/layers/core/activation.h>
+#include <cornu/layers/core/dense.h>
+#include <cornu/layers/core/dropout.h>
+#include <cornu/layers/core/embedding.h>
+#include <cornu/layers/core/flatten.h>
+#include <cornu/layers/core/masking.h>
+#include <cornu/layers/initializers/constant_initializers.h>
+#include <cornu/layers/initializers/random_initializers.h>
+#include <cornu/layers/initializers/variance_scaling.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/layer.h>
 #include <cornu/models/data/npy.h>

@@ -1,0 +1,104 @@
+#include <cornu/layers/activation_function.h>
+
+#include <optional>
+#include <vector>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/activations.h>
+#include <cornu/layers/internal/activation_kind.h>
+
+namespace cornu {
+namespace {
+
+using internal::ActivationKind;
+
+/// An activation is either element-wise, and has a kind, or has a function of its own.
+struct Builtin {
+  std::string_view name;
+  std::optional<ActivationKind> kind;
+  std::string_view alias = {};
+  Tensor (*function)(const Tensor&) = nullptr;
+};
+
+constexpr Builtin kBuiltins[] = {
+    {"linear", ActivationKind::linear},
+    {"elu", ActivationKind::elu},
+    {"exponential", ActivationKind::exponential},
+    {"gelu", ActivationKind::gelu},
+    {"hard_sigmoid", ActivationKind::hard_sigmoid},
+    {"hard_silu", ActivationKind::hard_silu, "hard_swish"},
+    {"hard_tanh", ActivationKind::hard_tanh},
+    {"leaky_relu", ActivationKind::leaky_relu},
+    {"log_sigmoid", ActivationKind::log_sigmoid},
+    {"log_softmax", {}, {}, [](const Tensor& x) { return log_softmax(x); }},
+    {"mish", ActivationKind::mish},
+    {"relu", ActivationKind::relu},
+    {"relu6", ActivationKind::relu6},
+    {"selu", ActivationKind::selu},
+    {"sigmoid", ActivationKind::sigmoid},
+    {"silu", ActivationKind::silu, "swish"},
+    {"softmax", {}, {}, [](const Tensor& x) { return softmax(x); }},
+    {"softplus", ActivationKind::softplus},
+    {"softsign", ActivationKind::softsign},
+    {"tanh", ActivationKind::tanh},
+};
+
+constexpr std::string_view kOnlyInKeras[] = {
+    "celu",           "glu",       "hard_shrink", "soft_shrink", "sparse_plus",
+    "sparse_sigmoid", "sparsemax", "squareplus",  "tanh_shrink", "threshold"};
+
+const Builtin& builtin_named(std::string_view name) {
+  for (const Builtin& builtin : kBuiltins) {
+    if (name == builtin.name || (name == builtin.alias && !name.empty())) return builtin;
+  }
+  std::vector<std::string> known;
+  for (const Builtin& builtin : kBuiltins) known.emplace_back(builtin.name);
+  for (const std::string_view missing : kOnlyInKeras) {
+    if (name != missing) continue;
+    internal::fail<UnsupportedError>(
+        "cornu lacks Keras's activation \"{}\". Pass a function, or use one of: {}.", name,
+        internal::join(known));
+  }
+  internal::fail("There is no activation named \"{}\". {}", name,
+                 internal::suggestion(name, known));
+}
+
+}  // namespace
+
+ActivationFunction::ActivationFunction() : ActivationFunction(std::string_view("linear")) {}
+
+ActivationFunction::ActivationFunction(std::string_view name) {
+  const Builtin& builtin = builtin_named(name);
+  name_ = builtin.name;
+  if (builtin.kind) {
+    function_ = [kind = *builtin.kind](const Tensor& x) { return internal::activate(kind, x); };
+  } else {
+    function_ = builtin.function;
+  }
+}
+
+Config ActivationFunction::to_config() const {
+  if (name_.empty()) {
+    internal::fail<UnsupportedError>(
+        "An activation that is a C++ function cannot be saved. Give its Keras name instead, or "
+        "save the weights alone with save_weights.");
+  }
+  return name_;
+}
+
+ActivationFunction ActivationFunction::from_config(const Config& config) {
+  if (config.is_null()) return {};
+  if (!config.is_map()) return config.as_string();
+  // Keras writes an object for a keras.ops function, a function of the user's, or a layer.
+  internal::fail<UnsupportedError>(
+      "cornu reads an activation by its name, such as \"relu\", but this one is an object: {}",
+      config);
+}
+
+std::optional<ActivationKind> internal::kind_of(const ActivationFunction& activation) {
+  if (activation.name().empty()) return std::nullopt;
+  return builtin_named(activation.name()).kind;
+}
+
+}  // namespace cornu

@@ -1,0 +1,59 @@
+#include <cornu/layers/core/embedding.h>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/creation.h>
+#include <cornu/framework/ops/logic.h>
+#include <cornu/framework/ops/reductions.h>
+
+namespace cornu {
+
+Embedding::Embedding(Integer input_dim, Integer output_dim, const EmbeddingOptions& options)
+    : LayerOf(LayerOptions::from(options)),
+      input_dim_(input_dim),
+      output_dim_(output_dim),
+      options_(options) {
+  check_options();
+}
+
+void Embedding::describe(Fields& fields) {
+  fields.required("input_dim", input_dim_);
+  fields.check(input_dim_ > 0, "input_dim", "at least 1", input_dim_);
+  fields.required("output_dim", output_dim_);
+  fields.check(output_dim_ > 0, "output_dim", "at least 1", output_dim_);
+  fields.option("embeddings_initializer", options_.embeddings_initializer);
+  fields.option("mask_zero", options_.mask_zero);
+  for (const char* key : {"embeddings_regularizer", "activity_regularizer", "embeddings_constraint",
+                          "lora_rank", "lora_alpha", "quantization_config"}) {
+    fields.fixed(key);
+  }
+  fields.harmless("input_length");
+}
+
+void Embedding::build(const Shape& /*input*/) const {
+  add_weight(embeddings_, "embeddings", {input_dim_, output_dim_},
+             {.initializer = options_.embeddings_initializer});
+}
+
+Tensor Embedding::call(const Tensor& x) const {
+  const Tensor ids = x.dtype() == DType::int64 ? x : cast(x, DType::int32);
+  Tensor rows;
+  try {
+    rows = cast(internal::lookup_rows(embeddings_, ids), compute_dtype());
+  } catch (const IndexError&) {
+    refuse_ids(cast(x, DType::int64));
+  }
+  return options_.mask_zero ? rows.with_mask(x != 0) : rows;
+}
+
+void Embedding::refuse_ids(const Tensor& ids) const {
+  const auto lowest = min(ids).item<std::int64_t>();
+  const bool negative = lowest < 0;
+  internal::fail<IndexError>(
+      "{} has input_dim {}, so it takes ids from 0 to {}, but got id {}.\n{}", label(), input_dim_,
+      input_dim_ - 1, negative ? lowest : max(ids).item<std::int64_t>(),
+      negative ? "If that is padding, pad with 0 instead and set mask_zero = true."
+               : "Make input_dim the largest id plus 1, or give rare tokens one id within range.");
+}
+
+}  // namespace cornu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cornu/framework/config.h>
+#include <cornu/framework/tensor.h>
+
+namespace cornu::internal {
+
+/// A number for a scalar, or else Keras's "__numpy__" form.
+Config tensor_to_config(const Tensor& tensor);
+/// Reads a number, nested lists of numbers, or Keras's "__numpy__" or "__tensor__" form.
+Tensor tensor_from_config(const Config& config);
+
+}  // namespace cornu::internal
