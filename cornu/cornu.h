@@ -20,6 +20,11 @@
 #include <cornu/layers/initializers/variance_scaling.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/layer.h>
+#include <cornu/layers/recurrent/bidirectional.h>
+#include <cornu/layers/recurrent/gru.h>
+#include <cornu/layers/recurrent/lstm.h>
+#include <cornu/layers/recurrent/rnn.h>
+#include <cornu/layers/recurrent/simple_rnn.h>
 #include <cornu/models/data/npy.h>
 #include <cornu/models/losses/crossentropy.h>
 #include <cornu/models/losses/regression.h>
