@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# What the scripts share. Source it; it changes no directory.
+
+set -euo pipefail
+
+root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd -P)
+build=$root/build
+cache=${XDG_CACHE_HOME:-${HOME:-$root/.deps}/.cache}/cornu
+
+say() { printf '==> %s\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the running script.
+usage() { sed -n '2,/^$/{/^#/s/^# \{0,1\}//p}' "$0"; }
+
+# Call it with an option that the script has no use for.
+help_or_refuse() {
+  if [[ $1 == -h || $1 == --help ]]; then
+    usage
+    exit 0
+  fi
+  printf '%s: unknown argument "%s"\n\n' "${0##*/}" "$1" >&2
+  usage >&2
+  exit 2
+}
+
+# One job a core, but no more than fit in memory at 1.5 GiB each.
+job_count() {
+  if [[ ${CMAKE_BUILD_PARALLEL_LEVEL:-} =~ ^[1-9][0-9]*$ ]]; then
+    echo "$CMAKE_BUILD_PARALLEL_LEVEL"
+    return
+  fi
+  local jobs fit file limit
+  jobs=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc)
+  local limits=("$(awk '/^MemAvailable:/ { printf "%.0f", $2 * 1024 }' /proc/meminfo)")
+  for file in /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; do
+    if [[ -r $file ]]; then limits+=("$(<"$file")"); fi
+  done
+  for limit in "${limits[@]}"; do
+    [[ $limit =~ ^[0-9]+$ ]] || continue
+    fit=$((limit / (1536 * 1024 * 1024)))
+    if ((fit < jobs)); then jobs=$fit; fi
+  done
+  echo $((jobs > 0 ? jobs : 1))
+}
+
+# Configures build/ with the given CMake options. A new one starts without the tests, and an old
+# one keeps its settings, so that one script never makes the next compile everything again.
+configure() {
+  local options=()
+  if [[ ! -f $build/CMakeCache.txt ]]; then options+=(-G Ninja -DCORNU_BUILD_TESTS=OFF); fi
+  if [[ -n ${CORNU_WARNINGS_AS_ERRORS:-} ]]; then
+    options+=("-DCORNU_WARNINGS_AS_ERRORS=$CORNU_WARNINGS_AS_ERRORS")
+  fi
+  cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" "$@" >/dev/null
+}
+
+# The virtual environment for scripts/requirements/$1.txt. Checkouts with the same pins share it.
+venv_for() {
+  local pins
+  pins=$(sha256sum <"$root/scripts/requirements/$1.txt")
+  echo "$cache/venvs/$1-${pins:0:12}"
+}
