@@ -55,6 +55,8 @@ class Object {
   virtual void requested_as(std::string_view /*name*/) {}
   /// The class under which it is saved, where Keras knows it by another name.
   virtual std::string saved_class_name() const { return class_name(); }
+  /// Where Keras keeps that class, if not with the rest of its family.
+  virtual std::string_view saved_module() const { return {}; }
   /// How messages refer to it.
   virtual std::string label() const { return class_name(); }
 

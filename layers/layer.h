@@ -125,7 +125,7 @@ class Layer : public Object {
   std::string label() const override;
   void describe_family(Fields& fields) override;
   /// A layer like this one, built if this one is, with copies of its weights.
-  AnyLayer clone_layer() const;
+  virtual AnyLayer clone_layer() const;
 
  private:
   friend internal::LayerCall;

@@ -89,6 +89,8 @@ class Model : public Layer {
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
   bool casts_inputs() const override { return false; }
   void describe(Fields& fields) override;
+  std::string_view saved_module() const override { return "keras"; }
+  AnyLayer clone_layer() const override { return clone(); }
 
   /// An empty Sequential.
   explicit Model(const ModelOptions& options);

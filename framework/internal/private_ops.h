@@ -22,4 +22,16 @@ Tensor activate(ActivationKind kind, const Tensor& x);
 /// The key of the next draw from `seed`.
 RandomKey next_key(const Seed& seed);
 
+/// While one that is `frozen` is the innermost, draws on this thread move no random stream on.
+class RandomStreamScope {
+ public:
+  explicit RandomStreamScope(bool frozen);
+  RandomStreamScope(const RandomStreamScope&) = delete;
+  RandomStreamScope& operator=(const RandomStreamScope&) = delete;
+  ~RandomStreamScope();
+
+ private:
+  bool previous_;
+};
+
 }  // namespace cornu::internal

@@ -17,6 +17,8 @@ struct LayerAccess {
   static void build(const Layer& layer, const std::vector<Shape>& inputs);
   /// The shapes that it was built for.
   static const std::vector<Shape>& built_shapes(const Layer& layer);
+  static AnyLayer clone(const Layer& layer) { return layer.clone_layer(); }
+  static std::string label(const Layer& layer) { return layer.label(); }
   static LayerState& state(const Layer& layer) { return *layer.state_; }
 };
 
