@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include <cornu/models/saving/internal/descriptor.h>
+
+namespace cornu::internal {
+
+enum class FileKind : std::uint8_t { zip, hdf5, npy, other };
+
+/// A regular file that is not empty, open for reading. Errors leave its name to the caller.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+
+  std::uint64_t size() const { return size_; }
+  /// Judged by its first bytes.
+  FileKind kind() const;
+  /// What those bytes suggest, for a message: "a NumPy .npy array".
+  std::string appearance() const;
+
+  /// Bytes that lie beyond the end are an error.
+  void read(std::uint64_t offset, void* destination, std::size_t count) const;
+  std::string read(std::uint64_t offset, std::size_t count) const;
+
+ private:
+  void require_bytes(std::uint64_t offset, std::size_t count) const;
+
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+  std::string start_;
+};
+
+}  // namespace cornu::internal

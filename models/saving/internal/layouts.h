@@ -1,0 +1,39 @@
+#pragma once
+
+// Keras's two ways to lay out weights in HDF5.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cornu/models/model.h>
+#include <cornu/models/saving/internal/hdf5_file.h>
+
+namespace cornu::internal {
+
+/// A value for a weight, with its shape, dtype and device. The weight has not been changed.
+struct StoredWeight {
+  Weight weight;
+  Tensor value;
+};
+
+// The layout of `.weights.h5` and `.keras`: layers/<class>/vars/<number>.
+
+void write_numbered_layout(Hdf5Writer& file, const Model& model);
+std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model);
+std::vector<Tensor> read_numbered_optimizer(const Hdf5Reader& file);
+
+// The layout of a whole-model `.h5`: model_weights/<layer name>/<weight name>.
+
+void write_named_layout(Hdf5Writer& file, const Model& model);
+/// Frozen weights come last in a layer's list, so the order is taken from `as_saved` if it is
+/// known.
+std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model& model,
+                                             const std::optional<Model>& as_saved);
+std::vector<Tensor> read_named_optimizer(const Hdf5Reader& file);
+
+/// Reads `arrays` for `weights` of `layer`. Their number and shapes are checked first.
+void read_layer(const Hdf5Reader& file, const std::vector<std::string>& arrays, const Layer& layer,
+                const std::vector<Weight>& weights, std::vector<StoredWeight>& results);
+
+}  // namespace cornu::internal

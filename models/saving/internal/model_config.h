@@ -1,0 +1,21 @@
+#pragma once
+
+// A model's config as files hold it.
+
+#include <cornu/models/model.h>
+
+namespace cornu::internal {
+
+/// Throws UnsupportedError if `model` is functional, or holds a model that is.
+void require_sequential(const Model& model);
+
+/// `config.json`, less its `compile_config`.
+Config archive_model_config(const Model& model);
+/// The `model_config` and `training_config` attributes of a whole-model `.h5`.
+Config h5_model_config(const Model& model);
+Config h5_training_config(const Model& model);
+
+/// Reads either form. Every weight is a placeholder, to be filled with `WeightAccess::set`.
+Model model_without_values(const Config& config);
+
+}  // namespace cornu::internal

@@ -1,0 +1,158 @@
+#include <cornu/models/saving/internal/model_file.h>
+
+#include <ctime>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/models/saving/internal/archive.h>
+#include <cornu/models/saving/internal/atomic_file.h>
+#include <cornu/models/saving/internal/file_errors.h>
+#include <cornu/models/saving/internal/file_limits.h>
+#include <cornu/models/saving/internal/input_file.h>
+#include <cornu/models/saving/internal/json.h>
+#include <cornu/models/saving/internal/layouts.h>
+#include <cornu/models/saving/internal/model_config.h>
+#include <cornu/models/training/internal/compilation.h>
+
+namespace cornu::internal {
+namespace {
+
+/// The release whose layout is written.
+constexpr char kKerasVersion[] = "3.15.1";
+constexpr char kMetadata[] = "metadata.json";
+constexpr char kConfig[] = "config.json";
+constexpr char kWeights[] = "model.weights.h5";
+
+[[noreturn]] void refuse_old_keras(std::string_view evidence) {
+  fail<UnsupportedError>(
+      "it was written by Keras 2 or older ({}), and cornu reads only Keras 3 files. Load it in "
+      "Keras 3 and save it as .keras.",
+      evidence);
+}
+
+void require_keras_3(const std::string& version) {
+  if (version.starts_with("1.") || version.starts_with("2.")) {
+    refuse_old_keras("version " + excerpt(version));
+  }
+}
+
+std::string optimizer_class(const Config& compile_config) {
+  if (!compile_config.is_map()) return {};
+  const Config* optimizer = compile_config.find("optimizer");
+  if (!optimizer) optimizer = compile_config.find("optimizer_config");
+  if (optimizer && optimizer->is_map()) optimizer = optimizer->find("class_name");
+  return optimizer && optimizer->is_string() ? optimizer->as_string() : "";
+}
+
+Config parse_object(std::string_view json, std::string_view name) {
+  Config config = parse_json(json, name);
+  if (!config.is_map()) fail<FileError>("{} is not a JSON object.", name);
+  return config;
+}
+
+ModelFile read_archive(std::string_view bytes) {
+  const ArchiveReader archive(bytes);
+  if (!archive.has(kConfig)) {
+    const bool arrays = !archive.names().empty() && archive.names().front().ends_with(".npy");
+    fail<FileError>("it is {}, not a Keras model: it has no {}.",
+                    arrays ? "a NumPy .npz archive" : "a ZIP archive", kConfig);
+  }
+  if (archive.has(kMetadata)) {
+    const Config metadata = parse_object(archive.read(kMetadata, kMaxJsonBytes), kMetadata);
+    if (const Config* version = metadata.find("keras_version"))
+      require_keras_3(version->as_string());
+  }
+  if (!archive.has(kWeights) && archive.has("model.weights.npz")) {
+    fail<UnsupportedError>("its weights are in .npz form. Save it with weights_format=\"h5\".");
+  }
+  ModelFile file;
+  file.format = ModelFormat::keras;
+  file.model_config = parse_object(archive.read(kConfig, kMaxJsonBytes), kConfig);
+  if (const Config* found = file.model_config.find("compile_config")) file.compile_config = *found;
+  file.model_config.erase("compile_config");
+  file.optimizer = optimizer_class(file.compile_config);
+  file.hdf5 = archive.read(kWeights);
+  return file;
+}
+
+void read_attributes(ModelFile& file) {
+  const Hdf5Reader hdf5(file.hdf5);
+  if (const auto model_config = hdf5.string("", "model_config")) {
+    require_keras_3(hdf5.string("", "keras_version").value_or(""));
+    file.format = ModelFormat::h5;
+    file.model_config = parse_object(*model_config, "model_config");
+    if (const auto training_config = hdf5.string("", "training_config")) {
+      file.compile_config = parse_object(*training_config, "training_config");
+    }
+    file.optimizer = optimizer_class(file.compile_config);
+  } else if (hdf5.strings("", "layer_names") || hdf5.strings("", "layer_names0") ||
+             hdf5.has("_layer_checkpoint_dependencies")) {
+    refuse_old_keras("a weights file in its layout");
+  } else if (hdf5.has("layers") || hdf5.has("vars")) {
+    file.optimizer = hdf5.string("optimizer/vars", "name").value_or("");
+  } else {
+    fail<FileError>("it is an HDF5 file, but holds neither a Keras model nor Keras weights.");
+  }
+}
+
+std::string metadata_json() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local = {};
+  localtime_r(&now, &local);
+  char date[64] = {};
+  std::strftime(date, sizeof date, "%Y-%m-%d@%H:%M:%S", &local);
+  return to_json(Config::map({{"keras_version", kKerasVersion}, {"date_saved", date}}));
+}
+
+std::string weights_image(const Model& model) {
+  Hdf5Writer hdf5;
+  write_numbered_layout(hdf5, model);
+  return hdf5.image();
+}
+
+std::string whole_model_image(const Model& model) {
+  Hdf5Writer hdf5;
+  hdf5.set_string("", "keras_version", kKerasVersion);
+  hdf5.set_string("", "backend", "cornu");
+  hdf5.set_string("", "model_config", to_json(h5_model_config(model)));
+  if (model.compiled()) hdf5.set_string("", "training_config", to_json(h5_training_config(model)));
+  write_named_layout(hdf5, model);
+  hdf5.set_string("model_weights", "keras_version", kKerasVersion);
+  hdf5.set_string("model_weights", "backend", "cornu");
+  return hdf5.image();
+}
+
+void write_keras(AtomicFile& file, const Model& model) {
+  Config config = archive_model_config(model);
+  if (model.compiled()) config.set("compile_config", compile_config(model));
+  const std::string metadata = metadata_json(), json = to_json(config);
+  const std::string weights = weights_image(model);
+  write_archive({{kMetadata, metadata}, {kConfig, json}, {kWeights, weights}},
+                [&](std::string_view piece) { file.write(piece); });
+}
+
+}  // namespace
+
+ModelFile read_model_file(const std::string& path) {
+  const InputFile input(path);
+  if (input.kind() == FileKind::zip) return read_archive(input.read(0, input.size()));
+  if (input.kind() != FileKind::hdf5) {
+    fail<FileError>("it is not a .keras, .h5 or .weights.h5 file; it looks like {}.",
+                    input.appearance());
+  }
+  ModelFile file;
+  file.hdf5 = input.read(0, input.size());
+  read_attributes(file);
+  return file;
+}
+
+void write_model_file(const std::string& path, ModelFormat format, const Model& model) {
+  AtomicFile file(path);
+  if (format == ModelFormat::keras) {
+    write_keras(file, model);
+  } else {
+    file.write(format == ModelFormat::h5 ? whole_model_image(model) : weights_image(model));
+  }
+  file.commit();
+}
+
+}  // namespace cornu::internal

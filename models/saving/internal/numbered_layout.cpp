@@ -1,0 +1,106 @@
+#include <cornu/models/saving/internal/layouts.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/saving/internal/file_errors.h>
+
+namespace cornu::internal {
+namespace {
+
+constexpr char kOptimizerGroup[] = "optimizer/vars";
+
+/// A layer, and the `vars` group that holds its own weights.
+struct Place {
+  AnyLayer layer;
+  std::string group;
+};
+
+void add_places(const AnyLayer& layer, const std::string& path, std::vector<Place>& places) {
+  // A shared layer is stored where it is first met, but takes up a number wherever it appears.
+  const auto is_this = [&](const Place& place) { return place.layer->is(*layer); };
+  if (std::any_of(places.begin(), places.end(), is_this)) return;
+  places.push_back({layer, child_path(path, "vars")});
+
+  std::map<std::string, int> counts;
+  for (Sublayer inner : layer->sublayers()) {
+    if (inner.path.empty()) {
+      inner.path = "layers/" + snake_case(detail::ObjectAccess::saved_class_name(*inner.layer));
+      if (const int earlier = counts[inner.path]++) inner.path += text("_{}", earlier);
+    }
+    add_places(inner.layer, child_path(path, inner.path), places);
+  }
+}
+
+std::vector<Place> places_in(const Model& model) {
+  std::vector<Place> places;
+  add_places(model, "", places);
+  return places;
+}
+
+std::string numbered(const std::string& group, std::size_t index) {
+  return child_path(group, std::to_string(index));
+}
+
+void write_group(Hdf5Writer& file, const std::string& group, const std::string& owner,
+                 const std::vector<Weight>& weights) {
+  file.set_string(group, "name", owner);
+  for (std::size_t index = 0; index < weights.size(); ++index) {
+    file.write(numbered(group, index), weights[index]);
+  }
+}
+
+/// In the order of their numbers. A gap shows when the missing one is read.
+std::vector<std::string> arrays_in(const Hdf5Reader& file, const std::string& group) {
+  std::vector<std::string> arrays = file.arrays_below(group);
+  for (std::size_t index = 0; index < arrays.size(); ++index)
+    arrays[index] = numbered(group, index);
+  return arrays;
+}
+
+/// A nested model that was compiled has state of its own, which the outer one has no use for.
+bool is_training_state(const std::string& array) {
+  return array.find("/optimizer/") != std::string::npos ||
+         array.find("/metrics/") != std::string::npos;
+}
+
+}  // namespace
+
+void write_numbered_layout(Hdf5Writer& file, const Model& model) {
+  for (const auto& [layer, group] : places_in(model)) {
+    write_group(file, group, layer->name(), LayerAccess::own_weights(*layer));
+  }
+  if (model.compiled()) {
+    const AnyOptimizer optimizer = model.optimizer();
+    write_group(file, kOptimizerGroup, optimizer->name(), optimizer->variables());
+  }
+}
+
+std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model) {
+  std::vector<StoredWeight> results;
+  std::set<std::string> used;
+  for (const auto& [layer, group] : places_in(model)) {
+    const std::vector<std::string> arrays = arrays_in(file, group);
+    read_layer(file, arrays, *layer, LayerAccess::own_weights(*layer), results);
+    used.insert(arrays.begin(), arrays.end());
+  }
+  for (const std::string& array : file.arrays_below("layers")) {
+    if (used.contains(array) || is_training_state(array)) continue;
+    fail<FileError>("it holds weights for a layer that the model lacks, such as {}.",
+                    excerpt(array));
+  }
+  return results;
+}
+
+std::vector<Tensor> read_numbered_optimizer(const Hdf5Reader& file) {
+  std::vector<Tensor> values;
+  for (const std::string& array : arrays_in(file, kOptimizerGroup)) {
+    values.push_back(file.read(array));
+  }
+  return values;
+}
+
+}  // namespace cornu::internal

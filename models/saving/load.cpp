@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <cornu/framework/internal/log.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/model.h>
+#include <cornu/models/saving/internal/file_errors.h>
+#include <cornu/models/saving/internal/layouts.h>
+#include <cornu/models/saving/internal/model_config.h>
+#include <cornu/models/saving/internal/model_file.h>
+#include <cornu/models/saving/internal/optimizer_state.h>
+#include <cornu/models/training/internal/compilation.h>
+
+namespace cornu {
+namespace {
+
+using internal::fail;
+using internal::log_at;
+using internal::ModelFile;
+using internal::ModelFormat;
+using internal::StoredWeight;
+
+std::vector<StoredWeight> read_weights(const ModelFile& file, const Model& model,
+                                       const std::optional<Model>& as_saved = {}) {
+  const internal::Hdf5Reader hdf5(file.hdf5);
+  if (file.format == ModelFormat::h5) return internal::read_named_weights(hdf5, model, as_saved);
+  return internal::read_numbered_weights(hdf5, model);
+}
+
+std::vector<Tensor> read_optimizer_values(const ModelFile& file) {
+  const internal::Hdf5Reader hdf5(file.hdf5);
+  if (file.format == ModelFormat::h5) return internal::read_named_optimizer(hdf5);
+  return internal::read_numbered_optimizer(hdf5);
+}
+
+/// As in Keras, state that does not fit is a warning: the weights are of use without it.
+std::vector<StoredWeight> read_optimizer_state(const ModelFile& file, const Model& model,
+                                               const std::string& path) {
+  if (!model.compiled()) return {};
+  std::vector<Tensor> values = read_optimizer_values(file);
+  if (values.empty()) return {};
+  auto [variables, misfit] =
+      internal::match_optimizer_state(model, std::move(values), file.optimizer);
+  if (!misfit.empty()) {
+    log_at(LogLevel::warning, "The optimizer state in \"{}\" was not loaded: {}.", path, misfit);
+  }
+  return std::move(variables);
+}
+
+void compile_if_possible(const Model& model, const Config& config, const std::string& path) {
+  try {
+    internal::compile_from_config(model, config);
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error& error) {
+    log_at(LogLevel::warning,
+           "The model in \"{}\" can predict, but is not compiled, and its optimizer state was not "
+           "loaded: {}",
+           path, error.what());
+  }
+}
+
+bool freezes_a_layer(const Config& config) {
+  if (config.is_list()) {
+    return std::any_of(config.as_list().begin(), config.as_list().end(), freezes_a_layer);
+  }
+  if (!config.is_map()) return false;
+  return std::any_of(config.keys().begin(), config.keys().end(), [&](const std::string& key) {
+    return key == "trainable" ? config.at(key) == Config(false) : freezes_a_layer(config.at(key));
+  });
+}
+
+/// The model that an .h5 file was saved from, where it may order its weights unlike `model`.
+std::optional<Model> saved_twin(const ModelFile& file, const Model& model) {
+  if (file.format != ModelFormat::h5) return std::nullopt;
+  if (model.non_trainable_weights().empty() && !freezes_a_layer(file.model_config)) {
+    return std::nullopt;
+  }
+  try {
+    return internal::model_without_values(file.model_config);
+  } catch (const Error& error) {
+    log_at(LogLevel::info, "Taking the same layers to be frozen as in the file: {}", error.what());
+    return std::nullopt;
+  }
+}
+
+void assign_all(const std::vector<StoredWeight>& stored) {
+  for (const auto& [weight, value] : stored) weight.assign(value);
+}
+
+}  // namespace
+
+Model load_model(const FilePath& path, const LoadOptions& options) {
+  std::optional<Model> model;
+  internal::while_loading(path.string(), [&] {
+    const ModelFile file = internal::read_model_file(path.string());
+    if (file.format == ModelFormat::weights) {
+      fail<FileError>(
+          "it holds weights only, and no model. Build the model, then use load_weights.");
+    }
+    model.emplace(internal::model_without_values(file.model_config));
+    for (const auto& [weight, value] : read_weights(file, *model)) {
+      internal::WeightAccess::set(weight, value);
+    }
+    if (!options.compile) return;
+    compile_if_possible(*model, file.compile_config, path.string());
+    assign_all(read_optimizer_state(file, *model, path.string()));
+  });
+  return *model;
+}
+
+void Model::load_weights(const FilePath& path) const {
+  internal::while_loading(path.string(), [&] {
+    internal::require_sequential(*this);
+    if (!built()) {
+      fail<StateError>("{} has no weights yet. Give it an Input, or call it on data first.",
+                       label());
+    }
+    const ModelFile file = internal::read_model_file(path.string());
+    const std::vector<StoredWeight> weights = read_weights(file, *this, saved_twin(file, *this));
+    const std::vector<StoredWeight> state = read_optimizer_state(file, *this, path.string());
+    assign_all(weights);
+    assign_all(state);
+  });
+}
+
+}  // namespace cornu

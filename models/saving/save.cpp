@@ -1,0 +1,42 @@
+#include <cornu/framework/internal/message.h>
+#include <cornu/models/model.h>
+#include <cornu/models/saving/internal/file_errors.h>
+#include <cornu/models/saving/internal/model_config.h>
+#include <cornu/models/saving/internal/model_file.h>
+
+namespace cornu {
+
+using internal::fail;
+using internal::ModelFormat;
+
+void Model::save(const FilePath& path) const {
+  const std::string& name = path.string();
+  internal::while_saving(name, [&] {
+    // Keras goes by the suffix, and would take such a file for weights alone.
+    if (name.ends_with(".weights.h5")) {
+      fail("a name that ends in .weights.h5 is for save_weights. Use .keras for the whole model.");
+    }
+    const bool archive = name.ends_with(".keras");
+    if (!archive && !name.ends_with(".h5") && !name.ends_with(".hdf5")) {
+      fail("the name must end in .keras or .h5, which chooses the format.");
+    }
+    internal::require_sequential(*this);
+    internal::write_model_file(name, archive ? ModelFormat::keras : ModelFormat::h5, *this);
+  });
+}
+
+void Model::save_weights(const FilePath& path) const {
+  internal::while_saving(path.string(), [&] {
+    if (!path.string().ends_with(".weights.h5")) {
+      fail("the name must end in .weights.h5. For a .keras or .h5 file, use save.");
+    }
+    internal::require_sequential(*this);
+    if (!built()) {
+      fail<StateError>("{} has no weights yet. Give it an Input, or call it on data first.",
+                       label());
+    }
+    internal::write_model_file(path.string(), ModelFormat::weights, *this);
+  });
+}
+
+}  // namespace cornu
