@@ -1,0 +1,18 @@
+#pragma once
+
+#include <initializer_list>
+
+#include <cornu/layers/recurrent/rnn.h>
+
+namespace cornu::internal {
+
+// The errors name `owner`. Shapes may be symbolic.
+
+/// Checks a call of an RNN, which is its own direction, or of a Bidirectional.
+void check_sequence_call(const Layer& owner, std::initializer_list<const RNN*> directions,
+                         const Tensors& inputs, const CallOptions& options);
+
+/// Checks a call of a cell as a layer.
+void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions& options);
+
+}  // namespace cornu::internal

@@ -1,0 +1,63 @@
+#include <cornu/layers/recurrent/internal/path_control.h>
+
+#include <utility>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/layers/recurrent/internal/recurrent_access.h>
+
+namespace cornu::internal {
+
+namespace {
+thread_local PathSurvey* running = nullptr;
+}
+
+PathSurvey::PathSurvey(std::optional<Device> device, bool training)
+    : device_(device), training_(training), enclosing_(std::exchange(running, this)) {}
+
+PathSurvey::~PathSurvey() { running = enclosing_; }
+
+PathSurvey* PathSurvey::active() { return running; }
+
+void PathSurvey::note(const RNN& layer, BatchFacts batch) {
+  const RecurrentState& state = RecurrentAccess::state(layer);
+  const ReasonContext context = reason_context(layer, device_.value_or(layer.device()));
+  batch.training = training_;
+  batch.tracking_depth = training_ ? 1 : 0;
+  batch.device = context.device;
+  batch.backend = context.backend;
+  tallies_[&state].add(choose_path(state.traits, batch, context.forced));
+  saw_padding_ = saw_padding_ || batch.mask != MaskKind::none;
+}
+
+const PathTally& PathSurvey::tally(const RNN& layer) {
+  return tallies_[&RecurrentAccess::state(layer)];
+}
+
+ReasonContext reason_context(const RNN& layer, const Device& device) {
+  return {.device = device.kind(),
+          .backend = device == layer.device() ? layer.backend() : nullptr,
+          .forced = RecurrentAccess::state(layer).forced};
+}
+
+void require_possible(const Layer& owner, const RNN& layer, const PathChoice& choice) {
+  if (!choice.has(Obstacle::forced_in_vain)) return;
+  ReasonContext context = reason_context(layer, layer.device());
+  context.forced = choice.path;
+  PathChoice against = choice;
+  against.obstacles.reset(static_cast<std::size_t>(Obstacle::forced_in_vain));
+  fail("{} cannot take the {} path:\n  {}\nChange that, or leave the path automatic.",
+       detail::ObjectAccess::label(owner), choice.path,
+       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), "\n  "));
+}
+
+void require_path(const Layer& owner, const RNN& layer, Path path) {
+  const BatchFacts mildest{.device = layer.device().kind(), .backend = layer.backend()};
+  require_possible(owner, layer, choose_path(RecurrentAccess::state(layer).traits, mildest, path));
+}
+
+void force_path(const RNN& layer, Path path) {
+  RecurrentState& state = RecurrentAccess::state(layer);
+  if (state.forced.exchange(path) != path) state.tally.clear();
+}
+
+}  // namespace cornu::internal

@@ -1,0 +1,158 @@
+#include <cornu/layers/recurrent/internal/sequence_run.h>
+
+#include <array>
+#include <utility>
+
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/op.h>
+#include <cornu/framework/ops/creation.h>
+#include <cornu/layers/recurrent/internal/path_control.h>
+#include <cornu/layers/recurrent/internal/recurrent_access.h>
+#include <cornu/layers/recurrent/internal/unrolled_loop.h>
+
+namespace cornu::internal {
+
+namespace {
+
+RecurrentState& state_of(const Direction& direction) {
+  return RecurrentAccess::state(direction.layer);
+}
+
+void append(Tensors& to, const Tensors& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+/// One call of directions whose traits are equal, so that one path suits them all.
+class MatchedRun {
+ public:
+  MatchedRun(const Layer& owner, std::span<const Direction> directions, const Tensor& x)
+      : owner_(owner),
+        directions_(directions),
+        traits_(state_of(directions[0]).traits),
+        x_(cast(x, traits_.dtype)),
+        mask_kind_(classify_mask(x.mask())),
+        mask_(mask_kind_ == MaskKind::none ? Tensor() : x.mask()) {
+    for (std::size_t d = 0; d < directions.size(); ++d) prepare(d);
+  }
+
+  SequenceResult run() {
+    const Path path = decide();
+    SequenceResult result = path == Path::unrolled ? run_steps() : run_kernel(path);
+    if (!is_placeholder(x_) && PathSurvey::active() == nullptr) carry(result.states);
+    for (Tensor& output : result.outputs) output = cast(output, owner_.compute_dtype());
+    for (Tensor& state : result.states) state = cast(state, owner_.compute_dtype());
+    return result;
+  }
+
+ private:
+  bool is_builtin() const { return traits_.custom_cell.empty(); }
+
+  void prepare(std::size_t d) {
+    const Direction& direction = directions_[d];
+    Tensors& states = initial_states_[d];
+    for (const Tensor& state : direction.initial_state) {
+      states.push_back(cast(state, traits_.dtype));
+    }
+    // A placeholder's batch size may be a stand-in, which the carried states would not fit.
+    if (states.empty() && !is_placeholder(x_)) states = state_of(direction).carried_states;
+    if (!is_builtin()) return;
+
+    RecurrentOperands& operands = operands_[d];
+    operands = RecurrentAccess::weights_of(direction.layer.cell());
+    operands.reverse = direction.layer.go_backwards();
+    operands.flip_output = direction.flip_output;
+    if (!states.empty()) operands.initial_h = states[0];
+    if (states.size() > 1) operands.initial_c = states[1];
+  }
+
+  int depth() const {
+    const auto& [a, b] = operands_;
+    return tracking_depth({x_, a.kernel, a.recurrent_kernel, a.bias, a.initial_h, a.initial_c,
+                           b.kernel, b.recurrent_kernel, b.bias, b.initial_h, b.initial_c});
+  }
+
+  /// Chooses the path, and counts the batch.
+  Path decide() const {
+    // With nothing to compute there is nothing to choose, and no backend may see an empty view.
+    if (x_.size() == 0) return Path::unrolled;
+    const RNN& layer = directions_[0].layer;
+    const BatchFacts batch{.batch = x_.shape()[0],
+                           .steps = x_.shape()[1],
+                           .features = x_.shape()[2],
+                           .mask = mask_kind_,
+                           .training = RecurrentAccess::training(),
+                           .tracking_depth = depth(),
+                           .device = layer.device().kind(),
+                           .backend = layer.backend()};
+    if (PathSurvey* survey = PathSurvey::active()) {
+      for (const Direction& direction : directions_) survey->note(direction.layer, batch);
+      return choose_path(traits_, batch).path;
+    }
+    if (is_placeholder(x_)) return choose_path(traits_, batch).path;
+
+    const PathChoice choice = choose_path(traits_, batch, state_of(directions_[0]).forced);
+    require_possible(owner_, layer, choice);
+    for (const Direction& direction : directions_) state_of(direction).tally.add(choice);
+    return choice.path;
+  }
+
+  SequenceResult run_steps() const {
+    SequenceResult result;
+    for (std::size_t d = 0; d < directions_.size(); ++d) {
+      const CellOutput pass = run_unrolled(directions_[d].layer, x_, mask_, initial_states_[d],
+                                           directions_[d].flip_output);
+      result.outputs.push_back(pass.output);
+      append(result.states, pass.states);
+    }
+    return result;
+  }
+
+  SequenceResult run_kernel(Path path) {
+    for (std::size_t d = 0; d < directions_.size(); ++d) {
+      RecurrentAccess::draw_dropout(directions_[d].layer.cell(), x_.shape()[0], operands_[d]);
+    }
+    Tensors results =
+        recurrent(path, traits_.spec(), x_, mask_, {operands_.data(), directions_.size()});
+    const Tensor output = results.front();
+    results.erase(results.begin());
+    return {output, std::move(results)};
+  }
+
+  /// Keeps the final states of stateful layers. Gradients do not cross from call to call.
+  void carry(const Tensors& states) const {
+    auto state = states.begin();
+    for (const Direction& direction : directions_) {
+      if (!direction.layer.stateful()) continue;
+      Tensors& carried = state_of(direction).carried_states;
+      carried.resize(states.size() / directions_.size());
+      for (Tensor& slot : carried) slot = stop_gradient(*state++).clone();
+    }
+  }
+
+  const Layer& owner_;
+  std::span<const Direction> directions_;
+  const RecurrentTraits& traits_;
+  Tensor x_;
+  MaskKind mask_kind_;
+  Tensor mask_;
+  std::array<Tensors, 2> initial_states_;
+  std::array<RecurrentOperands, 2> operands_;
+};
+
+bool match(const RecurrentState& a, const RecurrentState& b) {
+  return a.traits.custom_cell.empty() && a.traits == b.traits && a.forced == b.forced;
+}
+
+}  // namespace
+
+SequenceResult run_sequence(const Layer& owner, std::span<const Direction> directions,
+                            const Tensor& x) {
+  if (directions.size() == 1 || match(state_of(directions[0]), state_of(directions[1]))) {
+    return MatchedRun(owner, directions, x).run();
+  }
+  SequenceResult result = MatchedRun(owner, directions.first(1), x).run();
+  const SequenceResult second = MatchedRun(owner, directions.last(1), x).run();
+  append(result.outputs, second.outputs);
+  append(result.states, second.states);
+  return result;
+}
+
+}  // namespace cornu::internal

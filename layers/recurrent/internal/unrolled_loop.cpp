@@ -1,0 +1,52 @@
+#include <cornu/layers/recurrent/internal/unrolled_loop.h>
+
+#include <utility>
+
+#include <cornu/framework/ops/creation.h>
+#include <cornu/framework/ops/logic.h>
+#include <cornu/framework/ops/shaping.h>
+#include <cornu/layers/recurrent/internal/recurrent_access.h>
+#include <cornu/layers/recurrent/internal/sequence_masks.h>
+
+namespace cornu::internal {
+
+CellOutput run_unrolled(const RNN& layer, const Tensor& x, const Tensor& mask, Tensors states,
+                        bool flip_output) {
+  const RNNOptions& options = RecurrentAccess::state(layer).options;
+  const Cell& cell = layer.cell();
+  const std::int64_t batch = x.shape()[0], steps = x.shape()[1];
+  if (states.empty()) states = cell.get_initial_state(batch);
+  if (steps == 0) {
+    const Shape shape{batch, 0, cell.output_size()};
+    return {zeros(options.return_sequences ? shape : shape.without(1), x.dtype()), states};
+  }
+
+  // One unstack and one stack keep the backward pass linear in the steps, where a slice for each
+  // would not. Padding is zeroed first, as a zero gradient times NaN is still NaN.
+  const Tensor keep = mask.defined() ? expand_dims(mask, -1) : Tensor();
+  const Tensors inputs = unstack(mask.defined() ? where(keep, x, 0) : x, 1);
+  const Tensors keeps = mask.defined() ? unstack(keep, 1) : Tensors();
+
+  SequenceMasks dropout_masks;
+  Tensor output;
+  Tensors outputs;
+  if (options.return_sequences) outputs.resize(steps);
+  for (std::int64_t i = 0; i < steps; ++i) {
+    const std::int64_t t = options.go_backwards ? steps - 1 - i : i;
+    dropout_masks.begin_step();
+    Tensors next = cell.outputs(inputs[t], {.initial_state = states});
+    if (mask.defined()) {
+      const bool repeats = output.defined() && !options.zero_output_for_mask;
+      next[0] = where(keeps[t], next[0], repeats ? Operand(output) : Operand(0));
+      for (std::size_t s = 0; s < states.size(); ++s) {
+        next[s + 1] = where(keeps[t], next[s + 1], states[s]);
+      }
+    }
+    output = next[0];
+    states.assign(next.begin() + 1, next.end());
+    if (options.return_sequences) outputs[flip_output ? steps - 1 - t : t] = output;
+  }
+  return {options.return_sequences ? stack(outputs, 1) : output, std::move(states)};
+}
+
+}  // namespace cornu::internal
