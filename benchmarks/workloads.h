@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace cornu::bench {
+
+using Clock = std::chrono::steady_clock;
+
+/// Does the work once, and says how long that took.
+using Call = std::function<Clock::duration()>;
+
+struct Workload {
+  std::string name;
+  /// What is timed.
+  std::string description;
+  /// Makes the model and the data.
+  std::function<Call()> prepare;
+};
+
+/// Those of peers.py, with its names and shapes, in its order.
+std::vector<Workload> all_workloads();
+
+}  // namespace cornu::bench

@@ -1,0 +1,159 @@
+#include "commands.h"
+
+#include <iomanip>
+#include <iostream>
+
+#include <cornu/cornu.h>
+
+#include "files.h"
+#include "history_csv.h"
+#include "json.h"
+
+namespace cornu::cli {
+namespace {
+
+// What only the optimizer or the loss could get wrong must not stop a prediction.
+constexpr LoadOptions kLayersOnly{.compile = false};
+
+Model open_model(const Arguments& arguments, const LoadOptions& options) {
+  if (arguments.threads) set_num_threads(*arguments.threads);
+  // Layers take their device and their seeds when they are made.
+  if (arguments.device) set_default_device(*arguments.device);
+  if (arguments.seed) set_random_seed(*arguments.seed);
+  Model model = load_model(arguments.model, options);
+  if (arguments.path) model.set_path(parse_path(*arguments.path));
+  return model;
+}
+
+void check_count(const std::string& flag, const std::vector<std::string>& files,
+                 const Tensors& symbols, const Arguments& arguments) {
+  // Only a Sequential can be saved before it is built, and it has one input and one output.
+  const std::size_t count = symbols.empty() ? 1 : symbols.size();
+  if (files.size() == count) return;
+  std::string shapes;
+  for (const Tensor& symbol : symbols) {
+    shapes += (shapes.empty() ? ", for " : " and ") + to_string(symbol.shape());
+  }
+  throw ValueError("\"" + arguments.model + "\" needs " + std::to_string(count) + " " + flag +
+                   shapes + ", but got " + std::to_string(files.size()) + ".");
+}
+
+Tensors read_inputs(const Model& model, const Arguments& arguments) {
+  check_count("--input", arguments.inputs, model.input_tensors(), arguments);
+  return read_arrays(arguments.inputs);
+}
+
+struct Samples {
+  Tensors x;
+  Tensors y;
+  Tensor weight;
+};
+
+Samples read_samples(const Model& model, const Arguments& arguments) {
+  check_count("--target", arguments.targets, model.output_tensors(), arguments);
+  return {read_inputs(model, arguments), read_arrays(arguments.targets),
+          arguments.sample_weight ? read_array(*arguments.sample_weight) : Tensor()};
+}
+
+CompileOptions stored_options(const Model& model) {
+  return model.compiled() ? model.compile_options() : CompileOptions();
+}
+
+void apply_overrides(const Model& model, const Arguments& arguments) {
+  CompileOptions options = stored_options(model);
+  if (arguments.optimizer) options.optimizer = *arguments.optimizer;
+  if (arguments.loss) options.loss = *arguments.loss;
+  if (!arguments.metrics.empty()) {
+    options.metrics.assign(arguments.metrics.begin(), arguments.metrics.end());
+  }
+  if (!options.loss.has_value()) {
+    throw StateError("\"" + arguments.model +
+                     "\" was saved with no loss. Name one, as in --loss mean_squared_error.");
+  }
+  if (!options.optimizer.has_value()) {
+    throw StateError("\"" + arguments.model +
+                     "\" was saved with no optimizer. Name one, as in --optimizer adam.");
+  }
+  if (arguments.optimizer || arguments.loss || !arguments.metrics.empty()) model.compile(options);
+  if (arguments.learning_rate) model.optimizer()->set_learning_rate(*arguments.learning_rate);
+}
+
+}  // namespace
+
+void devices(const Arguments& /*arguments*/) {
+  for (const DeviceInfo& info : list_devices()) {
+    std::cout << std::left << std::setw(8) << to_string(info.device) << std::setw(13)
+              << (info.available ? "available" : "unavailable") << info.description << '\n';
+  }
+}
+
+void summary(const Arguments& arguments) {
+  std::cout << load_model(arguments.model, kLayersOnly).summary();
+}
+
+void explain(const Arguments& arguments) {
+  // The device is only asked about, so it need not be present.
+  Arguments on_default_device = arguments;
+  on_default_device.device.reset();
+  const Model model = open_model(on_default_device, kLayersOnly);
+
+  ExplainOptions options;
+  if (arguments.device) options.device = Device(*arguments.device);
+  if (!arguments.inputs.empty()) options.inputs = read_inputs(model, arguments);
+  const Explanation explanation = model.explain(options);
+  if (arguments.json) {
+    std::cout << to_json(explanation) << '\n';
+    for (const std::string& assumption : explanation.assumptions) std::cerr << assumption << '\n';
+  } else {
+    std::cout << explanation;
+  }
+}
+
+void predict(const Arguments& arguments) {
+  check_destinations("--output", arguments.outputs, {".npy"});
+  const Model model = open_model(arguments, kLayersOnly);
+  check_count("--output", arguments.outputs, model.output_tensors(), arguments);
+  const Tensors results =
+      model.predict_outputs(read_inputs(model, arguments), {.batch_size = arguments.batch_size});
+  for (std::size_t i = 0; i < results.size(); ++i) save_npy(arguments.outputs.at(i), results[i]);
+}
+
+void evaluate(const Arguments& arguments) {
+  const Model model = open_model(arguments, {});
+  if (!stored_options(model).loss.has_value()) {
+    throw StateError("\"" + arguments.model +
+                     "\" was saved with no loss, so there is nothing to measure. Compile it before "
+                     "saving, or train it with `cornu fit --loss`.");
+  }
+  const auto [x, y, weight] = read_samples(model, arguments);
+  const Logs logs =
+      model.evaluate(x, y, {.batch_size = arguments.batch_size, .sample_weight = weight});
+  if (arguments.json) {
+    std::cout << to_json(logs) << '\n';
+  } else {
+    for (const auto& [name, value] : logs) std::cout << name << ": " << to_text(value) << '\n';
+  }
+}
+
+void fit(const Arguments& arguments) {
+  check_model_destination("--save", arguments.save);
+  if (arguments.history) check_destinations("--history", {*arguments.history}, {".csv"});
+  const Model model = open_model(arguments, {});
+  apply_overrides(model, arguments);
+  const auto [x, y, weight] = read_samples(model, arguments);
+  const History history = model.fit(x, y,
+                                    {.batch_size = arguments.batch_size,
+                                     .epochs = arguments.epochs,
+                                     .validation_split = arguments.validation_split,
+                                     .shuffle = !arguments.no_shuffle,
+                                     .sample_weight = weight});
+  write_model(arguments.save, model);
+  if (arguments.history) write_text(*arguments.history, to_csv(history));
+}
+
+void convert(const Arguments& arguments) {
+  check_model_destination("OUT", arguments.save);
+  write_model(arguments.save, load_model(arguments.model));
+}
+
+}  // namespace cornu::cli

@@ -1,0 +1,40 @@
+#include "json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace cornu::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Names come from files, and need not be UTF-8.
+std::string dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+// As it is spelled for --device: "cuda", not "cuda:0".
+std::string short_name(const Device& device) {
+  const std::string name = to_string(device);
+  return device.index() == 0 ? name.substr(0, name.find(':')) : name;
+}
+
+}  // namespace
+
+std::string to_json(const Logs& logs) {
+  Json object = Json::object();
+  for (const auto& [name, value] : logs) object[name] = value;
+  return dump(object);
+}
+
+std::string to_json(const Explanation& explanation) {
+  Json list = Json::array();
+  for (const Explanation::Row& row : explanation.rows) {
+    list.push_back({{"layer", row.layer},
+                    {"device", short_name(row.device)},
+                    {"path", to_string(row.path)},
+                    {"reasons", row.reasons}});
+  }
+  return dump(list);
+}
+
+}  // namespace cornu::cli

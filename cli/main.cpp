@@ -1,0 +1,265 @@
+// The command line: its flags, its help and its exit codes.
+
+#include <charconv>
+#include <cmath>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include <cornu/cornu.h>
+
+#include "commands.h"
+
+namespace cornu::cli {
+namespace {
+
+constexpr int kBadInput = 1;
+constexpr int kBadUsage = 2;
+
+/// Accepts the decimal numbers of type T for which `holds`.
+template <class T>
+CLI::Validator number(const std::string& rule, bool (*holds)(T)) {
+  const auto check = [=](std::string& text) -> std::string {
+    T value{};
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc() || stop != end || !holds(value)) {
+      return "must be " + rule + ", but is \"" + text + "\"";
+    }
+    // CLI11 would read "010" as octal.
+    if constexpr (std::integral<T>) text = std::to_string(value);
+    return {};
+  };
+  return {check, ""};
+}
+
+template <class T>
+CLI::Validator at_least_one() {
+  return number<T>("a whole number, 1 or more", [](T value) { return value >= 1; });
+}
+
+/// Accepts the names that `read` does. The library's error suggests a near one.
+template <class Read>
+CLI::Validator name_for(Read read) {
+  const auto check = [=](const std::string& name) -> std::string {
+    try {
+      read(name);
+      return {};
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  return {check, ""};
+}
+
+template <class T>
+CLI::Validator name_of() {
+  return name_for([](const std::string& name) { return T(name); });
+}
+
+/// One command and its flags.
+class Command {
+ public:
+  Command(CLI::App& app, Arguments& arguments, const std::string& name, const std::string& help,
+          void (*action)(const Arguments&))
+      : command_(app.add_subcommand(name, help)), arguments_(&arguments) {
+    command_->callback([action, &arguments] { action(arguments); });
+  }
+
+  template <class T>
+  CLI::Option* option(const std::string& flag, const std::string& value, T Arguments::*field,
+                      const std::string& help) const {
+    // CLI11 would take an empty value, as an unset shell variable gives, for an absent flag.
+    const auto filled = [](const std::string& text) { return text.empty() ? "is empty" : ""; };
+    // A list takes one value each time its flag is given, so that it cannot swallow MODEL.
+    return command_->add_option(flag, arguments_->*field, help)
+        ->type_name(value)
+        ->check(filled)
+        ->allow_extra_args(false);
+  }
+  void flag(const std::string& flag, bool Arguments::*field, const std::string& help) const {
+    command_->add_flag(flag, arguments_->*field, help);
+  }
+  void example(const std::string& words) const {
+    command_->footer("Example:\n  cornu " + command_->get_name() + " " + words);
+  }
+
+ private:
+  CLI::App* command_;
+  Arguments* arguments_;
+};
+
+void add_model(const Command& command, const std::string& name = "MODEL") {
+  command.option(name, "", &Arguments::model, "A .keras or .h5 file, from cornu or Keras 3")
+      ->required();
+}
+
+CLI::Option* add_inputs(const Command& command) {
+  return command.option("--input", "X.npy", &Arguments::inputs,
+                        "Repeat it for each of the model's inputs, in order");
+}
+
+void add_targets(const Command& command) {
+  command
+      .option("--target", "T.npy", &Arguments::targets,
+              "Repeat it for each of the model's outputs, in order")
+      ->required();
+  command.option("--sample-weight", "W.npy", &Arguments::sample_weight,
+                 "A weight for each sample, or for each step");
+}
+
+void add_batch_size(const Command& command) {
+  command.option("--batch-size", "N", &Arguments::batch_size, "Samples at a time (default 32)")
+      ->transform(at_least_one<std::int64_t>());
+}
+
+void add_placement(const Command& command) {
+  command.option("--device", "NAME", &Arguments::device, "cpu (default) or cuda")
+      ->check(name_of<Device>());
+  command.option("--threads", "N", &Arguments::threads, "The most to use (default: one a core)")
+      ->transform(at_least_one<int>());
+  command
+      .option("--path", "NAME", &Arguments::path,
+              "For recurrent layers: auto (default), cudnn, onednn, fused or unrolled")
+      ->check(name_for(parse_path));
+}
+
+void define_summary(const Command& command) {
+  add_model(command);
+  command.example("model.keras");
+}
+
+void define_explain(const Command& command) {
+  add_model(command);
+  add_inputs(command);
+  command.flag("--json", &Arguments::json, "Print a list of {layer, device, path, reasons}");
+  add_placement(command);
+  command.example("model.keras --device cuda --input tokens.npy");
+}
+
+void define_predict(const Command& command) {
+  add_model(command);
+  add_inputs(command)->required();
+  command
+      .option("--output", "Y.npy", &Arguments::outputs,
+              "Where to write; repeat it for each of the model's outputs")
+      ->required();
+  add_batch_size(command);
+  add_placement(command);
+  command.example("model.keras --input tokens.npy --output scores.npy");
+}
+
+void define_evaluate(const Command& command) {
+  add_model(command);
+  add_inputs(command)->required();
+  add_targets(command);
+  add_batch_size(command);
+  command.flag("--json", &Arguments::json, R"(Print {"loss": ..., ...})");
+  add_placement(command);
+  command.example("model.keras --input tokens.npy --target labels.npy --json");
+}
+
+void add_overrides(const Command& command) {
+  const std::string group = "In place of what the file holds";
+  command.option("--optimizer", "NAME", &Arguments::optimizer, "A new one, with its own defaults")
+      ->check(name_of<AnyOptimizer>())
+      ->group(group);
+  command.option("--learning-rate", "F", &Arguments::learning_rate, "Keeps the optimizer's state")
+      ->check(number<double>("a number, 0 or more",
+                             [](double rate) { return rate >= 0 && std::isfinite(rate); }))
+      ->group(group);
+  command.option("--loss", "NAME", &Arguments::loss, "Such as binary_crossentropy")
+      ->check(name_of<AnyLoss>())
+      ->group(group);
+  command
+      .option("--metric", "NAME", &Arguments::metrics, "Such as accuracy; repeat it for several")
+      ->check(name_of<AnyMetric>())
+      ->group(group);
+}
+
+void define_fit(const Command& command) {
+  add_model(command);
+  add_inputs(command)->required();
+  add_targets(command);
+  command.option("--epochs", "N", &Arguments::epochs, "Passes over the samples")
+      ->transform(at_least_one<std::int64_t>())
+      ->required();
+  add_batch_size(command);
+  command.flag("--no-shuffle", &Arguments::no_shuffle, "Take the samples in order");
+  command
+      .option("--validation-split", "F", &Arguments::validation_split,
+              "The share of the samples, from the end, to validate on")
+      ->check(number<double>("at least 0 and less than 1",
+                             [](double share) { return share >= 0 && share < 1; }));
+  command.option("--seed", "N", &Arguments::seed, "Makes shuffling and dropout repeatable")
+      ->transform(number<std::int64_t>("a whole number, 0 or more",
+                                       [](std::int64_t seed) { return seed >= 0; }));
+  command.option("--history", "H.csv", &Arguments::history, "Where to write each epoch's logs");
+  command.option("--save", "OUT", &Arguments::save, "Where to write: .keras, .h5 or .weights.h5")
+      ->required();
+  add_placement(command);
+  add_overrides(command);
+  command.example("model.keras --input tokens.npy --target labels.npy --epochs 5 --save out.keras");
+}
+
+void define_convert(const Command& command) {
+  add_model(command, "IN");
+  command.option("OUT", "", &Arguments::save, "Its suffix chooses: .keras, .h5 or .weights.h5")
+      ->required();
+  command.example("model.h5 model.keras");
+}
+
+void define(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", "cornu " CORNU_VERSION, "Print the version and exit");
+  app.get_formatter()->column_width(34);
+  app.require_subcommand(0, 1);
+  const auto add = [&](const char* name, const char* help, void (*action)(const Arguments&)) {
+    return Command(app, arguments, name, help, action);
+  };
+  add("devices", "List the devices, or why one cannot be used", devices);
+  define_summary(add("summary", "Print a model's layers, shapes and sizes", summary));
+  define_explain(add("explain", "Say which path each recurrent layer takes, and why", explain));
+  define_predict(add("predict", "Write a model's outputs for some inputs", predict));
+  define_evaluate(add("evaluate", "Print a model's loss and metrics on some samples", evaluate));
+  define_fit(add("fit", "Train a model, going on from its saved optimizer state", fit));
+  define_convert(add("convert", "Write a model in another format", convert));
+  // Set last, as commands would inherit it.
+  app.footer(
+      "`cornu COMMAND --help` lists a command's flags.\n"
+      "Exit status: 0 on success, 1 for a bad file or input, 2 for bad usage.");
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Runs, trains and inspects Keras models.", "cornu");
+  Arguments arguments;
+  define(app, arguments);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    std::cerr << "cornu: " << error.what() << "\nSee `cornu "
+              << (chosen.empty() ? "" : chosen.front()->get_name() + " ") << "--help`.\n";
+    return kBadUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kBadUsage;
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace cornu::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int status = cornu::cli::run(argc, argv);
+    if (!std::cout.flush()) throw cornu::FileError("Cannot write to standard output.");
+    return status;
+  } catch (const std::exception& error) {
+    std::cerr << "cornu: " << error.what() << '\n';
+    return cornu::cli::kBadInput;
+  }
+}
