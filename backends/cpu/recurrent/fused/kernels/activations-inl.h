@@ -1,0 +1,175 @@
+// Activations with their slopes. Each has `operator()`, `at` for the value and slope at an input,
+// and `recall` for the same from whichever of input and result `kRecallsFromResult` asks to keep.
+
+#if defined(CORNU_FUSED_ACTIVATIONS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CORNU_FUSED_ACTIVATIONS_INL_H
+#undef CORNU_FUSED_ACTIVATIONS_INL_H
+#else
+#define CORNU_FUSED_ACTIVATIONS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <numbers>
+
+#include <cornu/backends/cpu/kernels/vector_math-inl.h>
+#include <cornu/backends/cpu/recurrent/fused/kernels/rows-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::internal::cpu::fused::HWY_NAMESPACE {
+
+namespace vm = cpu::HWY_NAMESPACE;
+
+template <class T>
+struct Point {
+  Vector<T> value;
+  Vector<T> slope;
+};
+
+template <class T>
+HWY_INLINE Vector<T> constant(double value) {
+  return vm::Splat(Tag<T>(), value);
+}
+
+template <class T>
+struct Tanh {
+  static constexpr bool kRecallsFromResult = true;
+
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return vm::Tanh(Tag<T>(), x); }
+  HWY_INLINE Point<T> recall(Vector<T> y) const { return {y, hn::NegMulAdd(y, y, constant<T>(1))}; }
+  HWY_INLINE Point<T> at(Vector<T> x) const { return recall((*this)(x)); }
+};
+
+template <class T>
+struct Sigmoid {
+  static constexpr bool kRecallsFromResult = true;
+
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return vm::Sigmoid(Tag<T>(), x); }
+  HWY_INLINE Point<T> recall(Vector<T> y) const { return {y, hn::NegMulAdd(y, y, y)}; }
+  HWY_INLINE Point<T> at(Vector<T> x) const { return recall((*this)(x)); }
+};
+
+template <class T>
+HWY_INLINE Point<T> clipped(Vector<T> x, double low, double high) {
+  const Tag<T> d;
+  const auto inside = hn::And(x > constant<T>(low), x < constant<T>(high));
+  return {vm::AtMost(d, vm::AtLeast(d, x, low), high), hn::IfThenElseZero(inside, constant<T>(1))};
+}
+
+template <class T>
+HWY_INLINE Point<T> scaled(Point<T> point, double factor) {
+  return {point.value * constant<T>(factor), point.slope * constant<T>(factor)};
+}
+
+/// x times a function of x.
+template <class T>
+HWY_INLINE Point<T> gated(Vector<T> x, Point<T> gate) {
+  return {x * gate.value, hn::MulAdd(x, gate.slope, gate.value)};
+}
+
+/// x above zero, and `otherwise` elsewhere.
+template <class T>
+HWY_INLINE Point<T> rectified(Vector<T> x, Point<T> otherwise) {
+  const auto positive = x > constant<T>(0);
+  return {hn::IfThenElse(positive, x, otherwise.value),
+          hn::IfThenElse(positive, constant<T>(1), otherwise.slope)};
+}
+
+template <class T>
+HWY_INLINE Point<T> elu(Vector<T> x, double alpha) {
+  const Vector<T> below = vm::Expm1(Tag<T>(), x);
+  return rectified<T>(x, scaled<T>({below, below + constant<T>(1)}, alpha));
+}
+
+template <class T>
+HWY_INLINE Point<T> hard_sigmoid(Vector<T> x) {
+  return scaled(clipped<T>(x + constant<T>(3), 0, 6), 1.0 / 6);
+}
+
+template <class T>
+HWY_NOINLINE Point<T> softplus(Vector<T> x) {
+  return {vm::Softplus(Tag<T>(), x), vm::Sigmoid(Tag<T>(), x)};
+}
+
+template <class T>
+HWY_INLINE Point<T> normal_distribution(Vector<T> x) {
+  constexpr double kRootHalf = std::numbers::sqrt2 / 2;
+  const Vector<T> half = constant<T>(0.5);
+  const Vector<T> z = x * constant<T>(kRootHalf);
+  return {hn::MulAdd(vm::Erf(Tag<T>(), z), half, half),
+          vm::ExpOfNegative(Tag<T>(), hn::Neg(z * z)) *
+              constant<T>(kRootHalf * std::numbers::inv_sqrtpi)};
+}
+
+template <class T>
+HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
+  constexpr double kSeluAlpha = 1.6732632423543772;
+  constexpr double kSeluScale = 1.0507009873554805;
+  const Tag<T> d;
+  const Vector<T> one = constant<T>(1);
+  switch (kind) {
+    case ActivationKind::linear:
+      break;
+    case ActivationKind::tanh:
+      return Tanh<T>().at(x);
+    case ActivationKind::sigmoid:
+      return Sigmoid<T>().at(x);
+    case ActivationKind::relu:
+      return rectified<T>(x, {vm::AtLeast(d, x, 0), hn::Zero(d)});
+    case ActivationKind::relu6:
+      return clipped<T>(x, 0, 6);
+    case ActivationKind::leaky_relu:
+      return rectified<T>(x, scaled<T>({x, one}, 0.2));
+    case ActivationKind::elu:
+      return elu<T>(x, 1);
+    case ActivationKind::selu:
+      return scaled(elu<T>(x, kSeluAlpha), kSeluScale);
+    case ActivationKind::gelu:
+      return gated(x, normal_distribution<T>(x));
+    case ActivationKind::silu:
+      return {vm::Silu(d, x), vm::SiluGradient(d, x)};
+    case ActivationKind::mish: {
+      const Point<T> inner = softplus<T>(x);
+      const Point<T> outer = Tanh<T>().at(inner.value);
+      return gated<T>(x, {outer.value, outer.slope * inner.slope});
+    }
+    case ActivationKind::hard_sigmoid:
+      return hard_sigmoid<T>(x);
+    case ActivationKind::hard_silu:
+      return gated(x, hard_sigmoid<T>(x));
+    case ActivationKind::hard_tanh:
+      return clipped<T>(x, -1, 1);
+    case ActivationKind::log_sigmoid: {
+      const Point<T> mirrored = softplus<T>(hn::Neg(x));
+      return {hn::Neg(mirrored.value), mirrored.slope};
+    }
+    case ActivationKind::softplus:
+      return softplus<T>(x);
+    case ActivationKind::softsign: {
+      const Vector<T> denominator = one + hn::Abs(x);
+      return {x / denominator, one / (denominator * denominator)};
+    }
+    case ActivationKind::exponential: {
+      const Vector<T> y = vm::Exp(d, x);
+      return {y, y};
+    }
+  }
+  return {x, one};
+}
+
+/// Any kind, at the price of a call for each vector.
+template <class T>
+struct AnyActivation {
+  static constexpr bool kRecallsFromResult = false;
+
+  ActivationKind kind;
+
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return at(x).value; }
+  HWY_INLINE Point<T> recall(Vector<T> x) const { return at(x); }
+  HWY_INLINE Point<T> at(Vector<T> x) const { return activation_at<T>(kind, x); }
+};
+
+}  // namespace cornu::internal::cpu::fused::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

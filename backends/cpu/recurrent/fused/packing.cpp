@@ -1,0 +1,96 @@
+#include <cornu/backends/cpu/recurrent/fused/packing.h>
+
+#include <algorithm>
+
+#include <cornu/backends/cpu/parallel.h>
+#include <cornu/backends/cpu/recurrent/weight_cache.h>
+
+namespace cornu::internal::cpu::fused {
+namespace {
+
+constexpr std::int64_t kElementsPerThread = 1 << 16;
+
+template <class T>
+OwnedMatrix<T> cut_into_strips(const View& weights, const Layout& layout,
+                               const Kernels<T>& kernels) {
+  const std::int64_t rows = weights.shape[0];
+  const Matrix<const T> source{weights.as<const T>(), weights.shape[1]};
+  OwnedMatrix<T> strips(layout.gates * layout.block_strips, rows * kernels.lanes);
+  parallel_for(rows, kElementsPerThread / source.pitch, [&](std::int64_t first, std::int64_t last) {
+    for (int gate = 0; gate < layout.gates; ++gate) {
+      kernels.pack(source.from(first, gate * layout.units), last - first, layout.units,
+                   strips.from(gate * layout.block_strips, first * kernels.lanes));
+    }
+  });
+  return strips;
+}
+
+template <class T>
+OwnedMatrix<T> transpose_into_strips(const View& weights, const Layout& layout,
+                                     std::int64_t lanes) {
+  const std::int64_t rows = weights.shape[0];
+  const Matrix<const T> source{weights.as<const T>(), weights.shape[1]};
+  const std::int64_t strip_count = (rows + lanes - 1) / lanes;
+  const std::int64_t strip_size = layout.column(layout.gates) * lanes;
+  OwnedMatrix<T> strips(strip_count, strip_size);
+  const auto transpose = [&](std::int64_t strip) {
+    std::fill_n(strips.row(strip), strip_size, T{0});
+    for (int gate = 0; gate < layout.gates; ++gate) {
+      T* const out = strips.row(strip) + layout.column(gate) * lanes;
+      for (std::int64_t lane = 0; lane < std::min(lanes, rows - strip * lanes); ++lane) {
+        const T* const in = source.row(strip * lanes + lane) + gate * layout.units;
+        for (std::int64_t unit = 0; unit < layout.units; ++unit) out[unit * lanes + lane] = in[unit];
+      }
+    }
+  };
+  parallel_for(strip_count, kElementsPerThread / strip_size,
+               [&](std::int64_t first, std::int64_t last) {
+                 for (std::int64_t strip = first; strip < last; ++strip) transpose(strip);
+               });
+  return strips;
+}
+
+}  // namespace
+
+template <class T>
+PackedWeights<T> pack_weights(const View& weights, const Layout& layout,
+                              const Kernels<T>& kernels) {
+  return cached_copy(weights, WeightForm::strips, {sizeof(T), kernels.lanes, layout.gates},
+                     [&] { return cut_into_strips(weights, layout, kernels); });
+}
+
+template <class T>
+PackedWeights<T> pack_transposed_weights(const View& weights, const Layout& layout,
+                                         const Kernels<T>& kernels) {
+  return cached_copy(weights, WeightForm::transposed_strips,
+                     {sizeof(T), kernels.lanes, layout.gates},
+                     [&] { return transpose_into_strips<T>(weights, layout, kernels.lanes); });
+}
+
+template <class T>
+OwnedMatrix<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels) {
+  OwnedMatrix<T> packed(1, layout.column(layout.gradient_blocks));
+  packed.clear();
+  if (!bias.present()) return packed;
+  const auto add = [&](int source_block, int block) {
+    kernels.add(bias.as<const T>() + source_block * layout.units, nullptr, layout.units,
+                packed.data + layout.column(block));
+  };
+  for (int gate = 0; gate < layout.gates; ++gate) add(gate, gate);
+  if (!layout.has_recurrent_bias) return packed;
+  for (int gate = 0; gate < layout.gates; ++gate) {
+    add(layout.gates + gate, layout.recurrent_block(gate));
+  }
+  return packed;
+}
+
+template PackedWeights<float> pack_weights(const View&, const Layout&, const Kernels<float>&);
+template PackedWeights<double> pack_weights(const View&, const Layout&, const Kernels<double>&);
+template PackedWeights<float> pack_transposed_weights(const View&, const Layout&,
+                                                      const Kernels<float>&);
+template PackedWeights<double> pack_transposed_weights(const View&, const Layout&,
+                                                       const Kernels<double>&);
+template OwnedMatrix<float> pack_bias(const View&, const Layout&, const Kernels<float>&);
+template OwnedMatrix<double> pack_bias(const View&, const Layout&, const Kernels<double>&);
+
+}  // namespace cornu::internal::cpu::fused

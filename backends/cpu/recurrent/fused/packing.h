@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include <cornu/backends/cpu/recurrent/fused/layout.h>
+#include <cornu/backends/cpu/recurrent/fused/owned_matrix.h>
+
+namespace cornu::internal::cpu::fused {
+
+/// A kernel in strips. It comes from the view's cache, where it has one.
+template <class T>
+using PackedWeights = std::shared_ptr<const OwnedMatrix<T>>;
+
+/// A (rows, G * H) kernel, with each gate padded to a block.
+template <class T>
+PackedWeights<T> pack_weights(const View& weights, const Layout& layout, const Kernels<T>& kernels);
+
+/// The transpose of that.
+template <class T>
+PackedWeights<T> pack_transposed_weights(const View& weights, const Layout& layout,
+                                         const Kernels<T>& kernels);
+
+/// One row: the bias of each block that a product fills, or zeros if the view is absent.
+template <class T>
+OwnedMatrix<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels);
+
+}  // namespace cornu::internal::cpu::fused

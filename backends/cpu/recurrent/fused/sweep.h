@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include <cornu/backends/cpu/parallel.h>
+#include <cornu/backends/cpu/recurrent/fused/layout.h>
+#include <cornu/backends/cpu/recurrent/fused/owned_matrix.h>
+#include <cornu/backends/cpu/recurrent/fused/schedule.h>
+#include <cornu/backends/cpu/recurrent/view_rows.h>
+
+namespace cornu::internal::cpu::fused {
+
+/// Fewer multiply-adds than this do not pay for waking a thread.
+inline constexpr std::int64_t kWorkPerThread = 1 << 20;
+
+/// One direction's way through the sequence, and what it keeps for the way back.
+template <class T>
+struct Sweep {
+  const Kernels<T>& kernels;
+  Layout layout;
+  Schedule schedule;
+  std::int64_t threads;         ///< How many share the groups of all directions.
+  OwnedMatrix<T> records = {};  ///< One a slot, if the call will be differentiated.
+
+  /// A step of `band`, whose group's states are `h` and `c`.
+  CellStep<T> cell_step(const RecurrentSpec& spec, const GateSpan& span, const Band& band,
+                        Matrix<T> band_records, Matrix<T> h, Matrix<T> c) const {
+    return {.equations = span.then,
+            .activation = spec.activation,
+            .recurrent_activation = spec.recurrent_activation,
+            .rows = band.size,
+            .units = layout.units,
+            .block_width = layout.block_width,
+            .previous_h_block = layout.previous_h_block,
+            .records = band_records,
+            .h = h.from(band.first_member),
+            .c = c.from(band.first_member)};
+  }
+
+  /// A state with a row for each member of `group`, from a (B, H) view that is zero if absent.
+  OwnedMatrix<T> load_state(const RowGroup& group, const View& view) const {
+    const Rows<const T> rows(view);
+    OwnedMatrix<T> state(std::ssize(group.members), layout.block_width);
+    state.clear();
+    for (std::int64_t i = 0; rows.present() && i < std::ssize(group.members); ++i) {
+      kernels.assign(rows.at(group.members[i]), nullptr, layout.units, state.row(i));
+    }
+    return state;
+  }
+
+  /// The reverse of `load_state`.
+  void store_state(const RowGroup& group, Matrix<const T> state, const View& view) const {
+    const Rows<T> rows(view);
+    for (std::int64_t i = 0; rows.present() && i < std::ssize(group.members); ++i) {
+      kernels.assign(state.row(i), nullptr, layout.units, rows.at(group.members[i]));
+    }
+  }
+};
+
+template <class T>
+using Sweeps = std::array<std::optional<Sweep<T>>, 2>;
+
+/// Calls `function(direction, group)` for every group, on the threads they were dealt for.
+template <class T, class Function>
+void for_each_group(const RecurrentCall& call, const Sweeps<T>& sweeps, const Function& function) {
+  const std::int64_t groups = std::ssize(sweeps[0]->schedule.groups);
+  const std::int64_t threads = sweeps[0]->threads;
+  parallel_tasks(threads, [&](std::int64_t thread) {
+    const FlushSubnormals flush;
+    for (std::int64_t task = thread; task < groups * call.direction_count; task += threads) {
+      const int direction = static_cast<int>(task / groups);
+      function(direction, sweeps[direction]->schedule.groups[task % groups]);
+    }
+  });
+}
+
+/// Whether a row's output, without return_sequences, is its final h. Otherwise it is zero.
+inline bool ends_with_output(const RecurrentSpec& spec, const Reading& reading, std::int64_t row) {
+  return spec.zero_output_for_mask ? reading.is_live(row, reading.last())
+                                   : reading.live_steps(row) > 0;
+}
+
+}  // namespace cornu::internal::cpu::fused
