@@ -1,0 +1,78 @@
+#include <cornu/backends/cpu/elementwise.h>
+
+#include <cornu/backends/common/arithmetic.h>
+#include <cornu/backends/cpu/copy.h>
+#include <cornu/backends/cpu/element_types.h>
+#include <cornu/backends/cpu/map.h>
+
+namespace cornu::internal::cpu {
+namespace {
+
+template <class Kind>
+DType kernel_dtype(Kind kind, DType dtype) {
+  return needs_float64(kind) && is_floating(dtype) ? DType::float64 : computed_as(dtype);
+}
+
+template <class T>
+void count_up(T start, T step, const View& out) {
+  const T terms[] = {start, step};
+  const SpanKernel kernel = [](const Span& span) {
+    const T first = static_cast<const T*>(span.settings)[0],
+            stride = static_cast<const T*>(span.settings)[1];
+    for (std::int64_t i = 0; i < span.count; ++i) {
+      span.output<T>()[i] =
+          scalar::add(first, scalar::multiply(static_cast<T>(span.position + i), stride));
+    }
+  };
+  map(kernel, {}, {out, dtype_of<T>()}, {.settings = terms});
+}
+
+}  // namespace
+
+void iota(Scalar start, Scalar step, const View& out) {
+  if (is_floating(out.dtype) || is_floating(start.default_dtype()) ||
+      is_floating(step.default_dtype())) {
+    return count_up(start.as_double(), step.as_double(), out);
+  }
+  count_up(start.as_integer(), step.as_integer(), out);
+}
+
+void unary(Unary kind, const View& x, const View& out) {
+  const DType dtype = kernel_dtype(kind, x.dtype);
+  const bool is_light = kind < Unary::sqrt || kind == Unary::relu;
+  View from = x, to = out;
+  if (x.data == out.data) sort_axes(from, to);
+  map(unary_kernel(kind, x.dtype), {{from, dtype}}, {to, dtype},
+      {.grain = is_light ? kLightGrain : kHeavyGrain});
+}
+
+void binary(Binary kind, const View& a, const View& b, const View& out) {
+  const DType dtype = kernel_dtype(kind, a.dtype);
+  const bool is_heavy =
+      (kind >= Binary::floor_divide && kind <= Binary::power) || kind == Binary::silu_gradient;
+  map(binary_kernel(kind, a.dtype), {{a, dtype}, {b, dtype}}, {out, dtype},
+      {.grain = is_heavy ? kHeavyGrain : kLightGrain});
+}
+
+void compare(Comparison kind, const View& a, const View& b, const View& out) {
+  const DType dtype = computed_as(a.dtype);
+  map(compare_kernel(kind, dtype), {{a, dtype}, {b, dtype}}, {out, DType::bool_});
+}
+
+void select(const View& condition, const View& a, const View& b, const View& out) {
+  const DType dtype = out.dtype;
+  map(select_kernel(dtype), {{condition, DType::bool_}, {a, dtype}, {b, dtype}}, {out, dtype});
+}
+
+void random(Distribution kind, RandomKey key, const View& out) {
+  const DrawSettings settings{.key = key, .distribution = kind, .dtype = out.dtype};
+  map(random_kernel(out.dtype), {}, {out, computed_as(out.dtype)}, {kHeavyGrain, &settings});
+}
+
+void dropout(const View& x, double rate, RandomKey key, const View& out) {
+  const DrawSettings settings{.key = key, .rate = rate};
+  const DType dtype = computed_as(x.dtype);
+  map(dropout_kernel(dtype), {{x, dtype}}, {out, dtype}, {kHeavyGrain, &settings});
+}
+
+}  // namespace cornu::internal::cpu

@@ -1,0 +1,106 @@
+#include <cornu/backends/common/arithmetic.h>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cornu/backends/cpu/kernels/binary.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cornu/backends/cpu/kernels/loops-inl.h>
+#include <cornu/backends/cpu/kernels/vector_math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cornu::internal::cpu::HWY_NAMESPACE {
+namespace {
+
+/// pow on double lanes, with enough digits for a float32 result.
+template <class D, class V>
+HWY_INLINE V ShortPower(D d, V base, V exponent) {
+  const V size = hn::Abs(base), zero = hn::Zero(d);
+  const auto is_one = hn::Or(hn::Eq(exponent, zero), hn::Eq(size, Splat(d, 1)));
+  const V y = Exp(d, hn::IfThenZeroElse(is_one, hn::Mul(exponent, Log(d, size))));
+  const V half = hn::Mul(exponent, Splat(d, 0.5));
+  const auto whole = hn::Eq(hn::Floor(exponent), exponent);
+  const auto odd = hn::AndNot(hn::Eq(hn::Floor(half), half), whole);
+  const auto undefined = hn::AndNot(whole, hn::And(hn::Lt(base, zero), hn::IsFinite(base)));
+  return hn::IfThenElse(undefined, hn::NaN(d), hn::IfThenElse(odd, hn::CopySignToAbs(y, base), y));
+}
+
+void short_power_span(const Span& span) {
+  const double *a = span.input<double>(0), *b = span.input<double>(1);
+  write_vectors<double>(span, [=](auto d, std::int64_t i) HWY_ATTR {
+    const auto base = hn::LoadU(d, a + i), exponent = hn::LoadU(d, b + i);
+    if (hn::AllTrue(d, hn::Eq(exponent, Splat(d, 2)))) return hn::Mul(base, base);
+    return ShortPower(d, base, exponent);
+  });
+}
+
+template <Binary kKind, class D, class V>
+HWY_INLINE V apply(D d, V a, V b) {
+  if constexpr (kKind == Binary::add) return hn::Add(a, b);
+  if constexpr (kKind == Binary::subtract) return hn::Sub(a, b);
+  if constexpr (kKind == Binary::multiply) return hn::Mul(a, b);
+  if constexpr (kKind == Binary::divide) return hn::Div(a, b);
+  if constexpr (kKind == Binary::relu_gradient)
+    return hn::IfThenElseZero(hn::Gt(a, hn::Zero(d)), b);
+  if constexpr (kKind == Binary::sigmoid_gradient)
+    return hn::Mul(hn::Mul(b, a), hn::Sub(Splat(d, 1), a));
+  if constexpr (kKind == Binary::tanh_gradient) return hn::Mul(b, hn::NegMulAdd(a, a, Splat(d, 1)));
+  if constexpr (kKind == Binary::silu_gradient) return hn::Mul(b, SiluGradient(d, a));
+}
+
+template <Binary kKind, class T>
+HWY_INLINE T apply(T a, T b) {
+  if constexpr (kKind == Binary::add) return scalar::add(a, b);
+  if constexpr (kKind == Binary::subtract) return scalar::subtract(a, b);
+  if constexpr (kKind == Binary::multiply) return scalar::multiply(a, b);
+  if constexpr (kKind == Binary::maximum) return scalar::maximum(a, b);
+  if constexpr (kKind == Binary::minimum) return scalar::minimum(a, b);
+  if constexpr (kKind == Binary::floor_divide) return scalar::floor_divide(a, b);
+  if constexpr (kKind == Binary::mod) return scalar::mod(a, b);
+  if constexpr (kKind == Binary::power) return scalar::power(a, b);
+}
+
+template <Binary kKind, class T>
+void binary_span(const Span& span) {
+  const T *a = span.input<T>(0), *b = span.input<T>(1);
+  if constexpr (std::is_floating_point_v<T> && (kKind < Binary::maximum || kKind > Binary::power)) {
+    write_vectors<T>(span, [=](auto d, std::int64_t i) HWY_ATTR {
+      return apply<kKind>(d, hn::LoadU(d, a + i), hn::LoadU(d, b + i));
+    });
+  } else {
+    write_elements(span.output<T>(), span.count,
+                   [=](std::int64_t i) HWY_ATTR { return apply<kKind>(a[i], b[i]); });
+  }
+}
+
+/// Null for a pair that no op asks for.
+template <Binary kKind, class T>
+constexpr SpanKernel binary_entry() {
+  if constexpr (kKind == Binary::power && std::is_same_v<T, float>) {
+    return short_power_span;
+  } else if constexpr (std::is_floating_point_v<T> || kKind < Binary::divide) {
+    return binary_span<kKind, T>;
+  }
+  return nullptr;
+}
+
+SpanKernel choose_binary(Binary kind, DType dtype) {
+  return with_computed_type(dtype, [kind]<class T>(T) {
+    return with_kind<Binary::silu_gradient>(
+        kind, [](auto constant) { return binary_entry<constant(), T>(); });
+  });
+}
+
+}  // namespace
+}  // namespace cornu::internal::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cornu::internal::cpu {
+
+HWY_EXPORT(choose_binary);
+SpanKernel binary_kernel(Binary kind, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(choose_binary)(kind, dtype);
+}
+
+}  // namespace cornu::internal::cpu
+#endif
