@@ -192,9 +192,9 @@ Sweeps<T> run_forward(const RecurrentCall& call) {
   std::array<ForwardWeights<T>, 2> weights;
   for (int d = 0; d < call.direction_count; ++d) {
     const RecurrentDirection& direction = call.directions[d];
-    Sweep<T>& sweep =
-        sweeps[d].emplace(Sweep<T>{kernels, Layout(call, direction, kernels.lanes),
-                                   make_schedule(Reading(call, direction.reverse), groups), threads});
+    Sweep<T>& sweep = sweeps[d].emplace(
+        Sweep<T>{kernels, Layout(call, direction, kernels.lanes),
+                 make_schedule(Reading(call, direction.reverse), groups), threads});
     if (call.will_differentiate) {
       sweep.records = OwnedMatrix<T>(sweep.schedule.slot_count(), sweep.layout.record_width());
     }

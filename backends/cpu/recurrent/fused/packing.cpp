@@ -39,7 +39,8 @@ OwnedMatrix<T> transpose_into_strips(const View& weights, const Layout& layout,
       T* const out = strips.row(strip) + layout.column(gate) * lanes;
       for (std::int64_t lane = 0; lane < std::min(lanes, rows - strip * lanes); ++lane) {
         const T* const in = source.row(strip * lanes + lane) + gate * layout.units;
-        for (std::int64_t unit = 0; unit < layout.units; ++unit) out[unit * lanes + lane] = in[unit];
+        for (std::int64_t unit = 0; unit < layout.units; ++unit)
+          out[unit * lanes + lane] = in[unit];
       }
     }
   };

@@ -64,10 +64,8 @@ class WeightGradients {
                                  capacity * kernels_.lanes);
     const OwnedMatrix<T> operand(capacity, std::max(layout_.features, layout_.units));
     for (std::int64_t first = slots.first; first < slots.last; first += capacity) {
-      const Chunk chunk{{first, std::min(slots.last, first + capacity)},
-                        first == slots.first,
-                        d_gates,
-                        operand};
+      const Chunk chunk{
+          {first, std::min(slots.last, first + capacity)}, first == slots.first, d_gates, operand};
       add_chunk(chunk, task % row_parts_, sums_[task / row_parts_]);
     }
   }
@@ -126,8 +124,9 @@ class WeightGradients {
     if (rows.size() == 0) return;
     for (const GateSpan& span : spans) {
       for (std::int64_t slot = chunk.slots.first; slot < chunk.slots.last; ++slot) {
-        const T* const factors =
-            dropout.present() ? dropout.at(span.first_gate, slots()[slot].row) + rows.first : nullptr;
+        const T* const factors = dropout.present()
+                                     ? dropout.at(span.first_gate, slots()[slot].row) + rows.first
+                                     : nullptr;
         kernels_.assign(read(span, slot) + rows.first, factors, rows.size(),
                         chunk.operand.row(slot - chunk.slots.first));
       }

@@ -59,7 +59,7 @@ dnnl::primitive_desc describe_pass(const RecurrentCall& call, bool gradient) {
   if (call.spec.cell == CellKind::simple_rnn) {
     const std::tuple activation(call.spec.activation == ActivationKind::tanh
                                     ? dnnl::algorithm::eltwise_tanh
-                                    : (call.spec.activation == ActivationKind::relu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_logistic));
+                                    : dnnl::algorithm::eltwise_logistic);
     return describe_cell<dnnl::vanilla_rnn_forward, dnnl::vanilla_rnn_backward>(
         call, plain, gradient, activation, h);
   }

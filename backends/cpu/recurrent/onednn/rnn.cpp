@@ -40,7 +40,8 @@ class Bindings {
 
   /// The same, cleared, for what oneDNN adds to.
   float* add_sum(int argument, const dnnl::memory::desc& layout, const View& view) {
-    return static_cast<float*>(std::memset(add_output(argument, layout, view), 0, layout.get_size()));
+    return static_cast<float*>(
+        std::memset(add_output(argument, layout, view), 0, layout.get_size()));
   }
 
   /// Runs the primitive with the direction's kernels.
@@ -189,7 +190,10 @@ std::optional<std::string> declines_rnn(const RecurrentSpec& spec, DType dtype,
                                         [[maybe_unused]] bool will_differentiate) {
   if (dtype != DType::float32) return text("dtype is {}; oneDNN needs float32", dtype);
   if (spec.cell == CellKind::simple_rnn) {
-    if (spec.activation != ActivationKind::tanh && spec.activation != ActivationKind::sigmoid && spec.activation != ActivationKind::relu) {
+    if (spec.activation == ActivationKind::relu) {
+      return "activation is relu, with which oneDNN would turn NaN into 0";
+    }
+    if (spec.activation != ActivationKind::tanh && spec.activation != ActivationKind::sigmoid) {
       return "activation is neither tanh nor sigmoid, which oneDNN needs";
     }
   } else if (spec.activation != ActivationKind::tanh) {

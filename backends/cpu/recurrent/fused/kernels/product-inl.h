@@ -60,7 +60,8 @@ HWY_NOINLINE void multiply_tile(const Product<T>& p, std::int64_t row, std::int6
 #pragma GCC unroll 8
     for (int s = 0; s < kStrips; ++s) {
       if (addend.data != nullptr) {
-        sums[r][s] = hn::Add(sums[r][s], hn::Load(d, addend.row(row + r) + (strip + s) * kLanes<T>));
+        sums[r][s] =
+            hn::Add(sums[r][s], hn::Load(d, addend.row(row + r) + (strip + s) * kLanes<T>));
       }
       hn::Store(sums[r][s], d, out.row(r) + s * kLanes<T>);
     }
