@@ -60,7 +60,7 @@ class Model : public Layer {
   /// Chooses the optimizer, the loss and the metrics. An optimizer that has state keeps it.
   void compile(const CompileOptions& options) const;
   bool compiled() const;
-  /// What `compile` was given. To change one thing, edit these and compile again.
+  /// What `compile` was given, or all empty. To change one thing, edit these and compile again.
   CompileOptions compile_options() const;
   /// The optimizer given to `compile`, or none.
   AnyOptimizer optimizer() const;

@@ -49,6 +49,7 @@ struct SparseCrossentropyOptions {
   std::optional<std::int64_t> ignore_class = {};
   std::string reduction = "sum_over_batch_size";
   int axis = -1;
+  double label_smoothing = 0.0;
   std::string name = {};
 };
 
@@ -60,6 +61,7 @@ class SparseCategoricalCrossentropy : public LossOf<SparseCategoricalCrossentrop
  protected:
   void describe(Fields& fields) override;
   Tensor prepare_targets(const Tensor& y_true, const Tensor& y_pred) const override;
+  Tensor counted_targets(const Tensor& y_true) const override;
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 
  private:

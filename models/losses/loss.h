@@ -29,7 +29,7 @@ class Loss : public Object {
   /// `sample_weight` holds a weight for each sample, or for each step.
   Tensor operator()(const Tensor& y_true, const Tensor& y_pred,
                     const Tensor& sample_weight = {}) const;
-  /// The loss of each sample or step, with no weights and no reduction. Its mask says which count.
+  /// The loss of each sample or step, with no weights and no reduction: 0 for those left out.
   Tensor values(const Tensor& y_true, const Tensor& y_pred) const;
 
   std::string name() const;
@@ -40,16 +40,26 @@ class Loss : public Object {
  protected:
   explicit Loss(LossOptions options = {});
 
-  /// The loss of each sample or step. A mask on the result leaves more of them out.
+  /// The loss of each sample or step.
   virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
   /// Checks the targets, and puts them in the form that `call` takes: by default the shape and the
   /// dtype of `y_pred`.
   virtual Tensor prepare_targets(const Tensor& y_true, const Tensor& y_pred) const;
+  /// Which samples or steps count, going by their prepared targets. Undefined means all.
+  virtual Tensor counted_targets(const Tensor& /*y_true*/) const { return {}; }
 
   void describe_family(Fields& fields) override;
   void requested_as(std::string_view name) override { requested_name_ = name; }
 
  private:
+  struct Unreduced {
+    Tensor values;
+    Tensor counted;  ///< Undefined if all are.
+  };
+
+  Unreduced compute(const Tensor& y_true, const Tensor& y_pred) const;
+  Tensor reduce(const Unreduced& loss, const Tensor& sample_weight) const;
+
   LossOptions options_;
   std::string requested_name_;
 };

@@ -57,7 +57,7 @@ class MeanMetric : public Metric {
  protected:
   explicit MeanMetric(const MetricOptions& options = {}) : Metric(options) {}
 
-  /// The value of each sample or step. A mask on the result leaves some of them out.
+  /// The value of each sample or step.
   virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
   void update(const Tensor& y_true, const Tensor& y_pred,
               const Tensor& sample_weight) const override;

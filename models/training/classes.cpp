@@ -1,7 +1,37 @@
 #include <cornu/models/internal/classes.h>
+#include <cornu/models/losses/crossentropy.h>
+#include <cornu/models/losses/internal/guessed_crossentropy.h>
+#include <cornu/models/losses/regression.h>
+#include <cornu/models/metrics/accuracy.h>
+#include <cornu/models/metrics/crossentropy.h>
+#include <cornu/models/metrics/regression.h>
+#include <cornu/models/optimizers/adam.h>
+#include <cornu/models/optimizers/rmsprop.h>
+#include <cornu/models/optimizers/sgd.h>
 
 namespace cornu::internal {
 
-void register_training_classes() {}
+void register_training_classes() {
+  register_class<Adam>();
+  register_class<RMSprop>();
+  register_class<SGD>();
+
+  register_class<losses::BinaryCrossentropy>({"BinaryCrossentropy", "bce", "BCE"});
+  register_class<losses::CategoricalCrossentropy>();
+  register_class<losses::MeanAbsoluteError>({"MeanAbsoluteError", "mae", "MAE"});
+  register_class<losses::MeanSquaredError>({"MeanSquaredError", "mse", "MSE"});
+  register_class<losses::SparseCategoricalCrossentropy>();
+  register_class<GuessedCrossentropy>({"crossentropy", "ce"});
+
+  register_class<metrics::Accuracy>({"Accuracy", "acc"});
+  register_class<metrics::BinaryAccuracy>();
+  register_class<metrics::BinaryCrossentropy>({"BinaryCrossentropy", "bce", "BCE"});
+  register_class<metrics::CategoricalAccuracy>();
+  register_class<metrics::CategoricalCrossentropy>();
+  register_class<metrics::MeanAbsoluteError>({"MeanAbsoluteError", "mae", "MAE"});
+  register_class<metrics::MeanSquaredError>({"MeanSquaredError", "mse", "MSE"});
+  register_class<metrics::SparseCategoricalAccuracy>();
+  register_class<metrics::SparseCategoricalCrossentropy>();
+}
 
 }  // namespace cornu::internal

@@ -1,0 +1,105 @@
+#include <cornu/models/losses/crossentropy.h>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/ops.h>
+#include <cornu/models/losses/internal/crossentropy_fields.h>
+#include <cornu/models/losses/internal/targets.h>
+
+namespace cornu::losses {
+
+namespace {
+
+Tensor smoothed(const Tensor& y_true, double smoothing, std::int64_t classes) {
+  if (smoothing == 0) return y_true;
+  return y_true * (1 - smoothing) + smoothing / static_cast<double>(classes);
+}
+
+/// A plain cast would turn 0.7 and NaN into class 0 without a word.
+Tensor whole_labels(const Tensor& labels) {
+  if (!is_floating(labels.dtype())) {
+    return labels.dtype() == DType::int64 ? labels : cast(labels, DType::int32);
+  }
+  const Tensor broken = floor(labels) != labels;
+  if (any(broken).item<bool>()) {
+    internal::fail("The targets must be class numbers, but one is {}.",
+                   take(labels, argmax(cast(broken, DType::int32))).item<float>());
+  }
+  return cast(labels, DType::int64);
+}
+
+}  // namespace
+
+BinaryCrossentropy::BinaryCrossentropy(const CrossentropyOptions& options)
+    : Implements(LossOptions::from(options)), options_(options) {
+  check_options();
+}
+
+void BinaryCrossentropy::describe(Fields& fields) {
+  internal::describe_logits_and_smoothing(fields, options_);
+  fields.option("axis", options_.axis);
+}
+
+Tensor BinaryCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) const {
+  const Tensor targets = smoothed(y_true, options_.label_smoothing, 2);
+  return mean(binary_crossentropy(targets, y_pred, options_.from_logits), options_.axis);
+}
+
+CategoricalCrossentropy::CategoricalCrossentropy(const CrossentropyOptions& options)
+    : Implements(LossOptions::from(options)), options_(options) {
+  check_options();
+}
+
+void CategoricalCrossentropy::describe(Fields& fields) {
+  internal::describe_logits_and_smoothing(fields, options_);
+  fields.option("axis", options_.axis);
+}
+
+Tensor CategoricalCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) const {
+  const std::int64_t classes = y_pred.shape()[options_.axis];
+  if (classes < 2) {
+    internal::fail<ShapeError>(
+        "At least 2 classes are needed, but the predictions have shape {}. For one probability, "
+        "use \"binary_crossentropy\".",
+        y_pred.shape());
+  }
+  return categorical_crossentropy(smoothed(y_true, options_.label_smoothing, classes), y_pred,
+                                  options_.from_logits, options_.axis);
+}
+
+SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(
+    const SparseCrossentropyOptions& options)
+    : Implements(LossOptions::from(options)), options_(options) {
+  check_options();
+}
+
+void SparseCategoricalCrossentropy::describe(Fields& fields) {
+  fields.option("from_logits", options_.from_logits);
+  fields.option("ignore_class", options_.ignore_class);
+  // Written only when set, as older releases of Keras 3 refuse these keys.
+  if (fields.loading() || options_.axis != -1) fields.option("axis", options_.axis);
+  if (fields.loading() || options_.label_smoothing != 0) {
+    internal::describe_smoothing(fields, options_.label_smoothing);
+  }
+}
+
+Tensor SparseCategoricalCrossentropy::prepare_targets(const Tensor& y_true,
+                                                      const Tensor& y_pred) const {
+  return whole_labels(internal::labels_for(y_true, y_pred, options_.axis));
+}
+
+Tensor SparseCategoricalCrossentropy::counted_targets(const Tensor& y_true) const {
+  return options_.ignore_class ? y_true != *options_.ignore_class : Tensor();
+}
+
+Tensor SparseCategoricalCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) const {
+  const Tensor labels = internal::blank_masked_targets(y_true, counted_targets(y_true));
+  const bool from_logits = options_.from_logits;
+  const int axis = options_.axis;
+  Tensor loss = sparse_categorical_crossentropy(labels, y_pred, from_logits, axis);
+  const double smoothing = options_.label_smoothing;
+  if (smoothing == 0) return loss;
+  const Tensor spread = smoothed(zeros_like(y_pred), smoothing, y_pred.shape()[axis]);
+  return loss * (1 - smoothing) + categorical_crossentropy(spread, y_pred, from_logits, axis);
+}
+
+}  // namespace cornu::losses

@@ -1,0 +1,74 @@
+#include <cornu/models/metrics/metric.h>
+
+#include <optional>
+#include <utility>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/ops.h>
+#include <cornu/models/losses/internal/targets.h>
+
+namespace cornu {
+
+Metric::Metric(MetricOptions options) : options_(std::move(options)) {}
+
+std::string Metric::name() const {
+  return options_.name.empty() ? internal::snake_case(class_name()) : options_.name;
+}
+
+void Metric::requested_as(std::string_view name) {
+  requested_name_ = name;
+  options_.name = name;
+}
+
+void Metric::describe_family(Fields& fields) {
+  std::optional<std::string> own_name = name();
+  fields.option("name", own_name);
+  if (fields.loading()) options_.name = own_name.value_or("");
+  fields.harmless("dtype");  // Totals are always float64.
+}
+
+Weight Metric::add_variable(const std::string& name, const Shape& shape) const {
+  return variables_->emplace_back(zeros(shape, DType::float64), name, false);
+}
+
+void Metric::reset_state() const {
+  for (const Weight& variable : *variables_) variable.assign(0);
+}
+
+void Metric::update_state(const Tensor& y_true, const Tensor& y_pred,
+                          const Tensor& sample_weight) const {
+  try {
+    const Tensor prediction = internal::checked_prediction(y_true, y_pred);
+    update(y_true, prediction, sample_weight);
+  } catch (Error& error) {
+    error.add_context(internal::text("The metric \"{}\"", name()));
+    throw;
+  }
+}
+
+void MeanMetric::update(const Tensor& y_true, const Tensor& y_pred,
+                        const Tensor& sample_weight) const {
+  Tensor values = cast(call(y_true, y_pred), DType::float64);
+  if (values.size() == 0) return;
+  Tensor counted = y_pred.mask();
+  if (counted.defined()) {
+    counted = internal::mask_for(counted, values.shape());
+    values = where(counted, values, 0);
+  }
+  // As in Keras, each sample weighs the same however many steps it has.
+  const double samples = values.rank() > 0 ? static_cast<double>(values.shape().front()) : 1.0;
+  if (!counted.defined() && !sample_weight.defined()) {
+    total_.assign(total_ + mean(values) * samples);
+    count_.assign(count_ + samples);
+    return;
+  }
+  const Tensor weights = sample_weight.defined()
+                             ? internal::weights_for(sample_weight, values, counted)
+                             : cast(counted, DType::float64);
+  total_.assign(total_ + mean(values * weights) * samples);
+  count_.assign(count_ + mean(weights) * samples);
+}
+
+Tensor MeanMetric::result() const { return divide_no_nan(total_, count_); }
+
+}  // namespace cornu

@@ -1,0 +1,56 @@
+#include <cornu/models/optimizers/rmsprop.h>
+
+#include <cornu/framework/ops/arithmetic.h>
+#include <cornu/framework/ops/math.h>
+#include <cornu/models/optimizers/internal/fused_update.h>
+
+namespace cornu {
+
+RMSprop::RMSprop(const RMSpropOptions& options)
+    : Implements(OptimizerOptions::from(options)), options_(options) {
+  check_options();
+}
+
+void RMSprop::describe(Fields& fields) {
+  fields.option("rho", options_.rho);
+  fields.option("momentum", options_.momentum);
+  fields.option("epsilon", options_.epsilon);
+  fields.option("centered", options_.centered);
+  fields.check(options_.rho >= 0 && options_.rho <= 1, "rho", "from 0 to 1", options_.rho);
+  fields.check(options_.momentum >= 0 && options_.momentum <= 1, "momentum", "from 0 to 1",
+               options_.momentum);
+  fields.check(options_.epsilon >= 0, "epsilon", "at least 0", options_.epsilon);
+}
+
+void RMSprop::build_slots() const {
+  add_slots({"velocity"});
+  if (options_.momentum > 0) add_slots({"momentum"});
+  if (options_.centered) add_slots({"average_gradient"});
+}
+
+void RMSprop::update(const Update& u) const {
+  const Tensor v = slot(u, "velocity");
+  const Tensor m = slot(u, "momentum");
+  const Tensor a = slot(u, "average_gradient");
+  const double rho = options_.rho;
+  if (Backend* backend = internal::fusing_backend(internal::FusedCall::optimizer_step, u.weight)) {
+    backend->rmsprop_step({.weight = internal::view_for_update(u.weight),
+                           .gradient = internal::view_of(u.gradient),
+                           .mean_square = internal::view_for_update(v),
+                           .velocity = internal::optional_slot(m),
+                           .mean_gradient = internal::optional_slot(a),
+                           .learning_rate = u.learning_rate,
+                           .rho = rho,
+                           .momentum = options_.momentum,
+                           .epsilon = options_.epsilon});
+    return;
+  }
+  v.assign(rho * v + (1 - rho) * square(u.gradient));
+  if (a.defined()) a.assign(rho * a + (1 - rho) * u.gradient);
+  const Tensor spread = a.defined() ? v - square(a) : v;
+  const Tensor change = u.learning_rate * u.gradient / sqrt(spread + options_.epsilon);
+  if (m.defined()) m.assign(options_.momentum * m + change);
+  u.weight.assign(u.weight - (m.defined() ? m : change));
+}
+
+}  // namespace cornu

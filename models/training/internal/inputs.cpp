@@ -1,0 +1,123 @@
+#include <cornu/models/training/internal/inputs.h>
+
+#include <algorithm>
+#include <limits>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/framework/ops.h>
+
+namespace cornu::internal {
+
+namespace {
+
+/// As in Keras, data may lack an input's last axis of size 1, or have one to spare.
+Shape adjusted_shape(const Shape& data, const Shape& input) {
+  if (data.rank() + 1 == input.rank() && input.back() == 1) return data.inserted(data.rank(), 1);
+  if (data.rank() == input.rank() + 1 && data.back() == 1) return data.without(-1);
+  return data;
+}
+
+template <class T>
+void check_range(const Tensor& data, DType dtype) {
+  // Reals are truncated, so the first that does not fit is a whole step beyond the limit.
+  const double low = static_cast<double>(std::numeric_limits<T>::min()) - 1;
+  const double high = static_cast<double>(std::numeric_limits<T>::max()) + 1;
+  for (const double value : {min(data).item(), max(data).item()}) {
+    if (value > low && value < high) continue;
+    fail("x holds {}, which does not fit the model's {} input. Give the Input a wider dtype.",
+         value, dtype);
+  }
+}
+
+void check_fits(const Tensor& data, DType dtype) {
+  const DType given = data.dtype();
+  if (!is_integer(dtype) || given == DType::bool_ || data.size() == 0) return;
+  if (is_integer(given) && size_of(given) <= size_of(dtype)) return;
+  if (dtype == DType::uint8) return check_range<std::uint8_t>(data, dtype);
+  if (dtype == DType::int32) return check_range<std::int32_t>(data, dtype);
+  check_range<std::int64_t>(data, dtype);
+}
+
+void build_for(const Model& model, const Tensors& x, std::int64_t batch_size) {
+  Tensors stand_ins;
+  for (const Tensor& array : x) {
+    const std::int64_t samples = std::clamp<std::int64_t>(array.shape().front(), 1, batch_size);
+    stand_ins.push_back(placeholder(array.shape().with(0, samples), array.dtype()));
+  }
+  model.outputs(stand_ins, {.training = false});
+}
+
+}  // namespace
+
+std::int64_t count_samples(const Tensors& arrays, std::string_view role) {
+  if (arrays.empty()) fail("{} must hold at least one tensor, but holds none.", role);
+  for (const Tensor& array : arrays) {
+    if (!array.defined() || array.is_symbolic()) {
+      fail("{} must hold values, but is {}.", role, array.defined() ? "symbolic" : "undefined");
+    }
+    if (array.rank() == 0) {
+      fail<ShapeError>("{} must have its samples along the first axis, but is a scalar.", role);
+    }
+    if (array.shape().front() != arrays.front().shape().front()) {
+      fail<ShapeError>("The tensors of {} must have as many samples each, but have {} and {}.",
+                       role, arrays.front().shape().front(), array.shape().front());
+    }
+  }
+  return arrays.front().shape().front();
+}
+
+void check_positive(std::int64_t value, std::string_view option) {
+  if (value < 1) fail("{} must be at least 1, but is {}.", option, value);
+}
+
+Tensor slice_samples(const Tensor& array, std::int64_t first, std::int64_t last) {
+  if (!array.defined() || (first == 0 && last == array.shape().front())) return array;
+  Tensor samples = array[Slice{first, last}];
+  const Tensor mask = array.mask();
+  if (!mask.defined() || mask.rank() == 0) return samples;
+  return samples.with_mask(mask[Slice{first, last}]);
+}
+
+Tensors slice_samples(const Tensors& arrays, std::int64_t first, std::int64_t last) {
+  Tensors slices;
+  for (const Tensor& array : arrays) slices.push_back(slice_samples(array, first, last));
+  return slices;
+}
+
+InputAdapter::InputAdapter(const Model& model, const Tensors& x, std::int64_t batch_size)
+    : inputs_(model.input_tensors()), device_(model.device()) {
+  if (inputs_.empty()) {
+    build_for(model, x, batch_size);
+    inputs_ = model.input_tensors();
+  }
+  if (x.size() != inputs_.size()) {
+    fail("x must hold a tensor for each of the {} inputs of the model \"{}\", but holds {}.",
+         inputs_.size(), model.name(), x.size());
+  }
+  for (std::size_t i = 0; i < x.size(); ++i) check_fits(x[i], inputs_[i].dtype());
+}
+
+Tensors InputAdapter::convert(Tensors batch) const {
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    Tensor& array = batch[i];
+    const Tensor mask = array.mask();
+    array = cast(array.to(device_), inputs_[i].dtype());
+    if (array.rank() != inputs_[i].rank()) {
+      array = reshape(array, adjusted_shape(array.shape(), inputs_[i].shape()));
+    }
+    if (mask.defined()) array = array.with_mask(mask.to(device_));
+  }
+  return batch;
+}
+
+Tensors InputAdapter::placeholders(const Tensors& x, std::int64_t samples) const {
+  Tensors stand_ins;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Shape shape = adjusted_shape(x[i].shape().with(0, samples), inputs_[i].shape());
+    stand_ins.push_back(placeholder(shape, inputs_[i].dtype()));
+  }
+  return stand_ins;
+}
+
+}  // namespace cornu::internal
