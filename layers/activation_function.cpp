@@ -90,7 +90,12 @@ Config ActivationFunction::to_config() const {
 ActivationFunction ActivationFunction::from_config(const Config& config) {
   if (config.is_null()) return {};
   if (!config.is_map()) return config.as_string();
-  // Keras writes an object for a keras.ops function, a function of the user's, or a layer.
+  // Keras writes an object for a layer, a function of the user's, or one from keras.ops. The last
+  // equals the activation of its name, except that keras.ops.gelu is the tanh form.
+  const Config* module = config.find("module");
+  if (module && *module == Config("keras.ops") && config.at("config") != Config("gelu")) {
+    return config.at("config").as_string();
+  }
   internal::fail<UnsupportedError>(
       "cornu reads an activation by its name, such as \"relu\", but this one is an object: {}",
       config);
