@@ -1,0 +1,92 @@
+#include <cornu/framework/device.h>
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <cstdlib>
+#include <optional>
+#include <thread>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/log.h>
+
+namespace cornu {
+
+namespace {
+
+// Far above any machine, and low enough that starting them does not exhaust the process.
+constexpr int kMostThreads = 4096;
+
+alignas(8) std::atomic<Device> chosen_device;
+std::atomic<int> chosen_threads = 0;
+
+std::optional<int> parse_count(std::string_view digits) {
+  int value = 0;
+  const char* last = digits.data() + digits.size();
+  const auto [end, error] = std::from_chars(digits.data(), last, value);
+  if (error != std::errc() || end != last || value < 0) return std::nullopt;
+  return value;
+}
+
+int default_threads() {
+  const char* wanted = std::getenv("CORNU_NUM_THREADS");
+  if (wanted != nullptr && *wanted != '\0') {
+    const std::optional<int> count = parse_count(wanted);
+    if (count && *count >= 1 && *count <= kMostThreads) return *count;
+    internal::log_at(LogLevel::warning,
+                     "CORNU_NUM_THREADS must be from 1 to {}, but is \"{}\". Using every core.",
+                     kMostThreads, wanted);
+  }
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+Device::Device(std::string_view name) {
+  if (name == "cpu") return;
+  kind_ = DeviceKind::cuda;
+  if (name == "cuda") return;
+  constexpr std::string_view kPrefix = "cuda:";
+  const auto index =
+      name.starts_with(kPrefix) ? parse_count(name.substr(kPrefix.size())) : std::nullopt;
+  if (!index) internal::fail(R"(A device is "cpu", "cuda" or "cuda:N", but got "{}".)", name);
+  index_ = *index;
+}
+
+std::string to_string(const Device& device) {
+  return device.kind() == DeviceKind::cpu ? "cpu" : internal::text("cuda:{}", device.index());
+}
+
+Device default_device() { return chosen_device; }
+
+void set_default_device(const Device& device) {
+  chosen_device = internal::backend_for(device).device();
+}
+
+int num_threads() {
+  if (const int chosen = chosen_threads; chosen > 0) return chosen;
+  static const int fallback = default_threads();
+  return fallback;
+}
+
+void set_num_threads(int count) {
+  if (count < 0 || count > kMostThreads) {
+    internal::fail("The number of threads must be from 1 to {}, or 0 for the default, but is {}.",
+                   kMostThreads, count);
+  }
+  chosen_threads = count;
+}
+
+MemoryUsage memory_usage(const Device& device) {
+  return internal::backend_for(device).memory_usage();
+}
+
+void release_cached_memory(const Device& device) {
+  internal::backend_for(device).release_cached_memory();
+}
+
+}  // namespace cornu

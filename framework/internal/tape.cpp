@@ -1,0 +1,159 @@
+#include <cornu/framework/internal/tape.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/ops/arithmetic.h>
+#include <cornu/framework/ops/creation.h>
+
+namespace cornu::internal {
+
+namespace {
+
+thread_local std::vector<Tape*> recording;
+
+Spec spec_of(const Tensor& tensor) {
+  return tensor.defined() ? Spec{tensor.shape(), tensor.dtype()} : Spec{};
+}
+
+}  // namespace
+
+Tape::Tape(const Tensors& sources) {
+  for (const Tensor& source : sources) {
+    source_slots_.push_back(follows(source) ? slot_of(source, "grad") : new_slot(source));
+  }
+  source_slot_count_ = slot_count_;
+  recording.push_back(this);
+}
+
+Tape::~Tape() { stop_recording(); }
+
+void Tape::stop_recording() { std::erase(recording, this); }
+
+bool Tape::follows(const Tensor& tensor) const {
+  return tensor.defined() && slots_.contains(impl(tensor).id);
+}
+
+bool Tape::follows_any(const Tensors& tensors) const {
+  return std::any_of(tensors.begin(), tensors.end(),
+                     [&](const Tensor& tensor) { return follows(tensor); });
+}
+
+bool Tape::has_source(const Tensor& tensor) const {
+  return follows(tensor) && slots_.at(impl(tensor).id).index < source_slot_count_;
+}
+
+int Tape::new_slot(const Tensor& tensor) {
+  slots_[impl(tensor).id] = {slot_count_, version_of(tensor)};
+  return slot_count_++;
+}
+
+int Tape::slot_of(const Tensor& tensor, std::string_view user) const {
+  const auto found = tensor.defined() ? slots_.find(impl(tensor).id) : slots_.end();
+  if (found == slots_.end()) return kNoSlot;
+  if (found->second.version != version_of(tensor)) {
+    fail<StateError>(
+        "{} was given a tensor of shape {} that was overwritten while its gradient was being "
+        "recorded. Overwrite a clone() of it instead.",
+        user, tensor.shape());
+  }
+  return found->second.index;
+}
+
+void Tape::add(const std::shared_ptr<const Op>& op, const Tensors& inputs, const Tensors& outputs,
+               const std::shared_ptr<SavedState>& saved) {
+  const auto differentiable = [](const Tensor& output) { return is_floating(output.dtype()); };
+  if (std::none_of(outputs.begin(), outputs.end(), differentiable)) return;
+
+  Record record;
+  record.op = op;
+  Backward& call = record.call;
+  call.saved = saved;
+  const auto keep_if = [&](bool wanted, const Tensor& tensor) {
+    if (!wanted || !tensor.defined()) return Tensor();
+    record.kept.push_back({tensor, version_of(tensor)});
+    return tensor;
+  };
+  for (const Tensor& input : inputs) {
+    record.input_slots.push_back(slot_of(input, op->name()));
+    call.wanted.push_back(record.input_slots.back() != kNoSlot);
+    call.input_specs.push_back(spec_of(input));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    call.inputs.push_back(keep_if(op->keeps_input(i, call.wanted), inputs[i]));
+  for (const Tensor& output : outputs) {
+    record.output_slots.push_back(differentiable(output) ? new_slot(output) : kNoSlot);
+    call.output_specs.push_back(spec_of(output));
+    call.outputs.push_back(keep_if(op->keeps_outputs(), output));
+  }
+  records_.push_back(std::move(record));
+}
+
+void Tape::propagate(Record& record, Tensors& gradients) {
+  Backward& call = record.call;
+  const Tensor* reached = nullptr;
+  call.gradients.reserve(record.output_slots.size());
+  for (const int slot : record.output_slots) {
+    call.gradients.push_back(slot == kNoSlot ? Tensor() : std::exchange(gradients[slot], Tensor()));
+    if (call.gradients.back().defined()) reached = &call.gradients.back();
+  }
+  if (reached == nullptr) return;
+
+  for (const auto& [tensor, version] : record.kept) {
+    if (version_of(tensor) != version) {
+      fail<StateError>(
+          "The gradient of {} needs a tensor of shape {} that has been overwritten since. "
+          "Overwrite a clone() of it instead.",
+          record.op->name(), tensor.shape());
+    }
+  }
+  const BackendScope scope(backend_of(*reached));
+  const Tensors results = record.op->gradient(call);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!call.wanted[i] || !results[i].defined()) continue;
+    Tensor& total = gradients[record.input_slots[i]];
+    total = total.defined() ? total + results[i] : results[i];
+  }
+}
+
+Tensors Tape::differentiate(const Tensor& value) {
+  stop_recording();
+  Tensors gradients;
+  gradients.resize(slot_count_);
+  if (const int slot = slot_of(value, "grad"); slot != kNoSlot) {
+    // One element, read through strides of 0, stands for a tensor of ones.
+    const BackendScope scope(backend_of(value));
+    Layout everywhere{value.shape(), value.shape(), 0};
+    for (int axis = 0; axis < value.rank(); ++axis) everywhere.strides[axis] = 0;
+    gradients[slot] = untracked_view(ones({}, value.dtype()), everywhere);
+  }
+  for (; !records_.empty(); records_.pop_back()) propagate(records_.back(), gradients);
+
+  Tensors result;
+  for (const int slot : source_slots_) result.push_back(gradients[slot]);
+  return result;
+}
+
+int tracking_depth(const Tensors& tensors) {
+  return static_cast<int>(std::count_if(recording.begin(), recording.end(), [&](const Tape* tape) {
+    return tape->follows_any(tensors);
+  }));
+}
+
+bool is_tracked(const Tensors& tensors) { return tracking_depth(tensors) > 0; }
+
+bool is_source(const Tensor& tensor) {
+  return std::any_of(recording.begin(), recording.end(),
+                     [&](const Tape* tape) { return tape->has_source(tensor); });
+}
+
+void record(const std::shared_ptr<const Op>& op, const Tensors& inputs, const Tensors& outputs,
+            const std::shared_ptr<SavedState>& saved) {
+  for (Tape* tape : recording) {
+    if (tape->follows_any(inputs)) tape->add(op, inputs, outputs, saved);
+  }
+}
+
+}  // namespace cornu::internal

@@ -1,0 +1,117 @@
+#include <cornu/framework/internal/tensor_impl.h>
+
+#include <utility>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/message.h>
+
+namespace cornu::internal {
+
+namespace {
+
+std::atomic<std::uint64_t> next_id = 1;
+
+std::shared_ptr<TensorImpl> dense_impl(const Shape& shape, DType dtype) {
+  auto made = std::make_shared<TensorImpl>();
+  made->dtype = dtype;
+  made->layout = {shape, row_major(shape), 0};
+  return made;
+}
+
+}  // namespace
+
+Storage::Storage(Backend& owner, std::size_t size)
+    : backend(&owner), data(size > 0 ? owner.allocate(size) : nullptr), bytes(size) {}
+
+Storage::~Storage() {
+  if (bytes > 0) backend->release(data, bytes);
+}
+
+TensorImpl::TensorImpl() : id(next_id.fetch_add(1, std::memory_order_relaxed)) {}
+
+TensorImpl& TensorAccess::impl(const Tensor& tensor) {
+  if (!tensor.impl_) fail<StateError>("A tensor is undefined: it was never given a value.");
+  if (!tensor.impl_->defined) {
+    fail<StateError>(
+        "A weight has no value yet. Pass it to add_weight in build, and build the layer by calling "
+        "it.");
+  }
+  return *tensor.impl_;
+}
+
+Tensor TensorAccess::make(std::shared_ptr<TensorImpl> impl) {
+  Tensor tensor;
+  tensor.impl_ = std::move(impl);
+  return tensor;
+}
+
+Tensor uninitialized(const Shape& shape, DType dtype, Backend& backend) {
+  const std::int64_t count = shape.count();
+  if (count < 0)
+    fail<ShapeError>("A tensor's sizes must be 0 or more, but the shape is {}.", shape);
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(count, size_of(dtype), &bytes)) {
+    fail<OutOfMemoryError>("A {} tensor of shape {} is larger than any memory.", dtype, shape);
+  }
+  auto made = dense_impl(shape, dtype);
+  made->storage = std::make_shared<Storage>(backend, static_cast<std::size_t>(bytes));
+  return TensorAccess::make(std::move(made));
+}
+
+Tensor placeholder(const Shape& shape, DType dtype) {
+  return TensorAccess::make(dense_impl(shape, dtype));
+}
+
+Tensor untracked_view(const Tensor& base, const Layout& layout) {
+  auto made = std::make_shared<TensorImpl>();
+  made->dtype = impl(base).dtype;
+  made->layout = layout;
+  made->storage = impl(base).storage;
+  return TensorAccess::make(std::move(made));
+}
+
+Backend& backend_of(const Tensor& tensor) {
+  const Storage* storage = impl(tensor).storage.get();
+  return storage != nullptr ? *storage->backend : current_backend();
+}
+
+std::uint64_t version_of(const Tensor& tensor) {
+  const Storage* storage = impl(tensor).storage.get();
+  return storage != nullptr ? storage->version.load() : 0;
+}
+
+View view_of(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  const TensorImpl& source = impl(tensor);
+  if (!source.storage) {
+    fail<StateError>(
+        "A tensor of shape {} has no values, as it stands for data to come while a model is being "
+        "put together. Use ops on it, and read values only from real data.",
+        source.layout.shape);
+  }
+  Storage& storage = *source.storage;
+  auto* first = static_cast<std::byte*>(storage.data);
+  if (first != nullptr)
+    first += source.layout.offset * static_cast<std::int64_t>(size_of(source.dtype));
+  return {first,
+          source.dtype,
+          source.layout.shape,
+          source.layout.strides,
+          storage.borrowed ? nullptr : &storage.cache,
+          storage.version};
+}
+
+View view_for_update(const Tensor& tensor) {
+  View view = view_of(tensor);
+  if (tensor.defined()) view.version = ++impl(tensor).storage->version;
+  return view;
+}
+
+View view_as(const Tensor& tensor, const Shape& shape) {
+  View view = view_of(tensor);
+  view.shape = shape;
+  view.strides = row_major(shape);
+  return view;
+}
+
+}  // namespace cornu::internal

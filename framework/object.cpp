@@ -1,0 +1,144 @@
+#include <cornu/framework/object.h>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/registry.h>
+
+namespace cornu {
+
+using internal::fail;
+using internal::find_class;
+
+std::string Object::class_name() const {
+  const auto entry = find_class(typeid(*this));
+  return entry ? entry->names.front() : internal::unqualified_name(typeid(*this));
+}
+
+void Object::visit(Fields& fields) {
+  try {
+    describe_family(fields);
+    describe(fields);
+    if (fields.loading()) fields.refuse_unknown_keys();
+  } catch (Error& error) {
+    const std::string where = label();
+    if (!std::string_view(error.what()).starts_with(where)) error.add_context(where);
+    throw;
+  }
+}
+
+Config Object::get_config() const {
+  Fields fields(Fields::Mode::write);
+  share()->visit(fields);  // A copy, as `describe` is not const.
+  return std::move(fields.config_);
+}
+
+void Object::check_options() {
+  Fields fields(Fields::Mode::check);
+  visit(fields);
+  configured();
+}
+
+void Object::load(const Config& config) {
+  Fields fields(Fields::Mode::read, config);
+  visit(fields);
+  configured();
+}
+
+namespace detail {
+
+namespace {
+
+/// Whether a saved class is somebody's own, which a built-in class of that name must not stand in
+/// for.
+bool is_custom(const Config& saved) {
+  const Config* module = saved.find("module");
+  if (module == nullptr) return false;
+  if (!module->is_string()) return true;
+  const std::string& name = module->as_string();
+  return name != "keras" && !name.starts_with("keras.") && !name.starts_with("tf_keras");
+}
+
+}  // namespace
+
+std::shared_ptr<const Object> ObjectAccess::from_name(const Family& family, std::string_view name) {
+  const auto entry = find_class(family, name);
+  if (!entry) {
+    fail("There is no {} \"{}\". {}", family.noun, name,
+         internal::suggestion(name, internal::known_names(family, false)));
+  }
+  const std::shared_ptr<Object> object = entry->factory();
+  object->load(Config::map());
+  object->requested_as(name);
+  return object;
+}
+
+std::shared_ptr<const Object> ObjectAccess::deserialize(const Family& family,
+                                                        const Config& config) {
+  if (config.is_null()) return nullptr;
+  if (config.is_string()) return from_name(family, config.as_string());
+
+  const std::string& class_name = config.at("class_name").as_string();
+  const Config* registered_name = config.find("registered_name");
+  const bool has_own_name = registered_name != nullptr && registered_name->is_string();
+  auto entry = has_own_name ? find_class(family, registered_name->as_string()) : std::nullopt;
+  if (!entry) entry = find_class(family, class_name);
+  if (entry && entry->builtin && is_custom(config)) {
+    fail<UnsupportedError>(
+        "The {0} class \"{1}\" here is not Keras's own. Write it in C++, and before loading call "
+        "register_class<YourClass>() with the name it was registered under.",
+        family.noun, class_name);
+  }
+  if (!entry) {
+    fail<UnsupportedError>(
+        "cornu has no {0} class \"{1}\". If you have written it in C++, call register_class<{1}>() "
+        "before loading.",
+        family.noun, class_name);
+  }
+  const std::shared_ptr<Object> object = entry->factory();
+  const Config* options = config.find("config");
+  object->load(options == nullptr || options->is_null() ? Config::map() : *options);
+  return object;
+}
+
+Config ObjectAccess::serialize(const Family& family, const Object& object) {
+  const auto entry = find_class(typeid(object));
+  const std::string name = object.saved_class_name();
+  const std::string_view module = object.saved_module();
+  const bool in_keras = !module.empty() || (entry && entry->builtin);
+  return Config::map(
+      {{"module", in_keras ? Config(module.empty() ? family.module : module) : Config()},
+       {"class_name", name},
+       {"config", object.get_config()},
+       {"registered_name", in_keras ? Config() : Config(name)}});
+}
+
+std::shared_ptr<const Object> ObjectAccess::recreate(const Object& object) {
+  const std::shared_ptr<Object> fresh = object.blank();
+  if (!fresh) {
+    fail<StateError>(
+        "{} cannot be made anew. Give its class a default constructor, or one that takes Blank, "
+        "and list its options in describe.",
+        object.label());
+  }
+  fresh->load(object.get_config());
+  return fresh;
+}
+
+void refuse_slicing(const std::type_info& actual, const std::type_info& declared) {
+  fail<StateError>(
+      "{0} derives from {1}, so sharing it would keep only the {1}. Derive it from LayerOf<{0}, "
+      "{1}>, or from Implements<{0}, {1}> if it is no layer.",
+      internal::unqualified_name(actual), internal::unqualified_name(declared));
+}
+
+void refuse_conversion(const Object& object, const std::type_info& wanted) {
+  fail("{} cannot be converted to {}, as it is of another class.", ObjectAccess::label(object),
+       internal::unqualified_name(wanted));
+}
+
+void refuse_empty_handle(const Family& family) {
+  fail<StateError>("No {} was given, and one is needed here.", family.noun);
+}
+
+}  // namespace detail
+
+}  // namespace cornu

@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <vector>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/indices.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/op.h>
+#include <cornu/framework/ops.h>
+
+namespace cornu {
+
+using namespace internal;
+
+namespace {
+
+/// The parts of `whole` that have these sizes along `axis`.
+std::vector<Layout> parts_of(const Layout& whole, int axis,
+                             const std::vector<std::int64_t>& sizes) {
+  std::vector<Layout> parts;
+  std::int64_t offset = whole.offset;
+  for (const std::int64_t size : sizes) {
+    parts.push_back({whole.shape.with(axis, size), whole.strides, offset});
+    offset += size * whole.strides[axis];
+  }
+  return parts;
+}
+
+/// One op for all the parts, so that their gradients are joined in one pass.
+class SplitOp : public Op {
+ public:
+  explicit SplitOp(int axis) : axis_(axis) {}
+
+  std::string_view name() const override { return "split"; }
+  Tensors gradient(const Backward& call) const override {
+    Tensors parts = call.gradients;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const auto& [shape, dtype] = call.output_specs[i];
+      if (!parts[i].defined()) parts[i] = broadcast_to(zeros({}, dtype), shape);
+    }
+    return concatenate(parts, axis_);
+  }
+
+ private:
+  int axis_;
+};
+
+Tensors split_by_sizes(const Tensor& x, int axis, const std::vector<std::int64_t>& sizes) {
+  return apply_views(SplitOp(axis), x, parts_of(impl(x).layout, axis, sizes));
+}
+
+class ConcatenateOp : public Op {
+ public:
+  ConcatenateOp(int axis, std::vector<std::int64_t> sizes)
+      : axis_(axis), sizes_(std::move(sizes)) {}
+
+  std::string_view name() const override { return "concatenate"; }
+  void run(Forward& call) const override {
+    const Tensor& out = call.outputs[0];
+    const std::vector<Layout> parts = parts_of(impl(out).layout, axis_, sizes_);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      if (sizes_[i] > 0)
+        call.backend.copy(view_of(call.inputs[i]), view_of(untracked_view(out, parts[i])));
+    }
+  }
+  Tensors gradient(const Backward& call) const override {
+    return split_by_sizes(call.gradient(), axis_, sizes_);
+  }
+
+ private:
+  int axis_;
+  std::vector<std::int64_t> sizes_;
+};
+
+/// `x` with `axis` made `count` times as long: each element in a run, or else the whole in turn.
+Tensor repeated(std::string_view op, const Tensor& x, int axis, std::int64_t count,
+                bool each_element) {
+  if (count < 0) fail("{} needs repeats of 0 or more, but got {}.", op, count);
+  const Shape around = around_axes(x.shape(), axis, axis + 1);
+  const int added = each_element ? 2 : 1;
+  const Tensor copies =
+      broadcast_to(reshape(x, around.inserted(added, 1)), around.inserted(added, count));
+  return reshape(copy(copies), x.shape().with(axis, around[1] * count));
+}
+
+}  // namespace
+
+Tensors split(const Tensor& x, std::int64_t sections, int axis) {
+  const std::int64_t size = x.shape()[axis];
+  if (sections < 1 || size % sections != 0) {
+    fail<ShapeError>(
+        "split cannot cut axis {} of the shape {} into {} equal sections. Give it the indices to "
+        "cut at.",
+        axis, x.shape(), sections);
+  }
+  return split_by_sizes(x, axis, std::vector<std::int64_t>(sections, size / sections));
+}
+
+Tensors split(const Tensor& x, const std::vector<std::int64_t>& indices, int axis) {
+  const std::int64_t size = x.shape()[axis];
+  std::vector<std::int64_t> sizes;
+  std::int64_t previous = 0;
+  for (const std::int64_t index : indices) {
+    const std::int64_t cut = std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
+    if (cut < previous)
+      fail("split needs indices that do not decrease, but {} follows {}.", index, previous);
+    sizes.push_back(cut - std::exchange(previous, cut));
+  }
+  sizes.push_back(size - previous);
+  return split_by_sizes(x, axis, sizes);
+}
+
+Tensors split(const Tensor& x, std::initializer_list<Integer> indices, int axis) {
+  return split(x, std::vector<std::int64_t>(indices.begin(), indices.end()), axis);
+}
+
+Tensors unstack(const Tensor& x, int axis) {
+  Tensors parts = split_by_sizes(
+      x, axis, std::vector<std::int64_t>(std::max<std::int64_t>(x.shape()[axis], 0), 1));
+  for (Tensor& part : parts) part = squeeze(part, axis);
+  return parts;
+}
+
+Tensor concatenate(const Tensors& xs, int axis) {
+  if (xs.empty()) fail("concatenate needs at least one tensor, but got none.");
+  const Shape empty = xs[0].shape().with(axis, 0);
+  Spec result{empty, xs[0].dtype()};
+  std::vector<std::int64_t> sizes;
+  for (const Tensor& x : xs) {
+    if (x.rank() != empty.rank() || x.shape().with(axis, 0) != empty) {
+      fail<ShapeError>("concatenate needs shapes that differ on axis {} alone, but got {} and {}.",
+                       axis, xs[0].shape(), x.shape());
+    }
+    sizes.push_back(x.shape()[axis]);
+    result = {result.shape.with(axis, result.shape[axis] + sizes.back()),
+              result_type(result.dtype, x.dtype())};
+  }
+  Tensors inputs;
+  for (const Tensor& x : xs) inputs.push_back(cast(x, result.dtype));
+  return apply_op(ConcatenateOp(axis, std::move(sizes)), inputs, result);
+}
+
+Tensor stack(const Tensors& xs, int axis) {
+  if (xs.empty()) fail("stack needs at least one tensor, but got none.");
+  Tensors slices;
+  for (const Tensor& x : xs) {
+    if (x.shape() != xs[0].shape())
+      fail<ShapeError>("stack needs tensors of one shape, but got {} and {}.", xs[0].shape(),
+                       x.shape());
+    slices.push_back(expand_dims(x, axis));
+  }
+  return concatenate(slices, axis);
+}
+
+Tensor tile(const Tensor& x, const Shape& repeats) {
+  Tensor result = copy(x);
+  while (result.rank() < repeats.rank()) result = expand_dims(result, 0);
+  for (int axis = -repeats.rank(); axis < 0; ++axis) {
+    if (repeats[axis] != 1)
+      result = repeated("tile", result, result.rank() + axis, repeats[axis], false);
+  }
+  return result;
+}
+
+Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis) {
+  if (!axis) return repeat(reshape(x, {x.size()}), repeats, 0);
+  return repeated("repeat", x, x.shape().position(*axis), repeats, true);
+}
+
+Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
+           Scalar constant_values) {
+  if (std::ssize(pad_width) != x.rank()) {
+    fail<ShapeError>("pad needs a pair of widths for each axis of the shape {}, but got {}.",
+                     x.shape(), pad_width.size());
+  }
+  Shape shape = x.shape(), start;
+  for (const auto& [before, after] : pad_width) {
+    if (before < 0 || after < 0)
+      fail("pad needs widths of 0 or more, but got {} and {}.", before, after);
+    shape[start.rank()] += before + after;
+    start.push_back(before);
+  }
+  const BackendScope scope(backend_of(x));
+  return slice_update(broadcast_to(full({}, constant_values, x.dtype()), shape), start, x);
+}
+
+}  // namespace cornu

@@ -1,0 +1,167 @@
+#include <cornu/framework/random.h>
+
+#include <cmath>
+#include <utility>
+
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/broadcast.h>
+#include <cornu/framework/internal/elementwise.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops.h>
+
+namespace cornu::random {
+
+using namespace internal;
+
+namespace {
+
+class DrawOp : public Op {
+ public:
+  DrawOp(Distribution kind, RandomKey key) : kind_(kind), key_(key) {}
+
+  std::string_view name() const override { return "random"; }
+  void run(Forward& call) const override {
+    call.backend.random(kind_, key_, view_of(call.outputs[0]));
+  }
+
+ private:
+  Distribution kind_;
+  RandomKey key_;
+};
+
+Tensor draw(Distribution kind, const Shape& shape, DType dtype, RandomKey key) {
+  if (!is_floating(dtype))
+    fail<DTypeError>("Random reals need a floating dtype, but got {}. For integers, use randint.",
+                     dtype);
+  return apply_op(DrawOp(kind, key), {}, {shape, dtype});
+}
+
+Tensor fine_uniform(const Shape& shape, const Seed& seed) {
+  return draw(Distribution::uniform, shape, DType::float64, next_key(seed));
+}
+
+Tensor drop(const Tensor& x, double rate, RandomKey key, const Shape& noise_shape);
+
+/// Keeps nothing: the backward pass draws the same mask again.
+class DropoutOp : public Op {
+ public:
+  DropoutOp(double rate, RandomKey key) : rate_(rate), key_(key) {}
+
+  std::string_view name() const override { return "dropout"; }
+  void run(Forward& call) const override {
+    call.backend.dropout(view_of(call.inputs[0]), rate_, key_, view_of(call.outputs[0]));
+  }
+  Tensors gradient(const Backward& call) const override {
+    return drop(call.gradient(), rate_, key_, call.gradient().shape());
+  }
+
+ private:
+  double rate_;
+  RandomKey key_;
+};
+
+Tensor drop(const Tensor& x, double rate, RandomKey key, const Shape& noise_shape) {
+  if (is_placeholder(x) ||
+      (noise_shape == x.shape() && fuses(backend_of(x), FusedCall::dropout, x.dtype()))) {
+    return apply_op(DropoutOp(rate, key), contiguous(x), {x.shape(), x.dtype()});
+  }
+  const BackendScope scope(backend_of(x));
+  const Tensor kept = draw(Distribution::uniform, noise_shape, DType::float32, key) >= rate;
+  return cast(where(kept, widened(x) * (1 / (1 - rate)), 0), x.dtype());
+}
+
+Shape concrete_noise_shape(const Shape& given, const Shape& shape) {
+  Shape noise = given;
+  for (int axis = -std::min(noise.rank(), shape.rank()); axis < 0; ++axis) {
+    if (noise[axis] == kAnySize) noise[axis] = shape[axis];
+  }
+  if (!broadcasts_to(noise, shape)) {
+    fail<ShapeError>(
+        "noise_shape must broadcast to the input's shape, {}, but is {}. Use 1 or kAnySize for an "
+        "axis.",
+        shape, given);
+  }
+  return noise;
+}
+
+Tensor scaled(Distribution kind, const Shape& shape, const NormalOptions& options) {
+  if (!(options.stddev >= 0)) fail("stddev must be 0 or more, but is {}.", options.stddev);
+  return draw(kind, shape, options.dtype, next_key(options.seed)) * options.stddev + options.mean;
+}
+
+void require_room(std::string_view op, DType dtype, std::int64_t lowest, std::int64_t highest) {
+  if (!is_integer(dtype)) fail<DTypeError>("{} needs an integer dtype, but got {}.", op, dtype);
+  const Tensor sample = placeholder({}, dtype);
+  if (common_dtype(sample, lowest) != dtype || common_dtype(sample, highest) != dtype) {
+    fail("{} would give values from {} to {}, which {} cannot hold. Use int64.", op, lowest,
+         highest, dtype);
+  }
+}
+
+}  // namespace
+
+Tensor uniform(const Shape& shape, const UniformOptions& options) {
+  const double low = options.minval, high = options.maxval;
+  if (!(low <= high) || !std::isfinite(high - low))
+    fail("uniform needs finite bounds with minval <= maxval, but got {} and {}.", low, high);
+  const Tensor unit = draw(Distribution::uniform, shape, options.dtype, next_key(options.seed));
+  const Tensor values = cast(widened(unit) * (high - low) + low, options.dtype);
+  return where(values < high, values, low);  // Rounding can reach the open end.
+}
+
+Tensor normal(const Shape& shape, const NormalOptions& options) {
+  return scaled(Distribution::normal, shape, options);
+}
+
+Tensor truncated_normal(const Shape& shape, const NormalOptions& options) {
+  return scaled(Distribution::truncated_normal, shape, options);
+}
+
+Tensor randint(const Shape& shape, std::int64_t minval, std::int64_t maxval,
+               const IntegerOptions& options) {
+  std::int64_t count = 0;
+  if (__builtin_sub_overflow(maxval, minval, &count) || count < 1 ||
+      count > std::int64_t{1} << 53) {
+    fail("randint needs maxval - minval from 1 to 2^53, but minval is {} and maxval is {}.", minval,
+         maxval);
+  }
+  require_room("randint", options.dtype, minval, maxval - 1);
+  return cast(cast(fine_uniform(shape, options.seed) * count, DType::int64) + minval,
+              options.dtype);
+}
+
+Tensor categorical(const Tensor& logits, std::int64_t num_samples, const IntegerOptions& options) {
+  if (logits.rank() != 2 || logits.shape()[1] == 0) {
+    fail<ShapeError>("categorical needs logits of shape (batch, classes), but got {}.",
+                     logits.shape());
+  }
+  if (num_samples < 0)
+    fail("categorical needs num_samples to be 0 or more, but it is {}.", num_samples);
+  require_room("categorical", options.dtype, 0, logits.shape()[1] - 1);
+  const BackendScope scope(backend_of(logits));
+  const Tensor bounds =
+      expand_dims(cumsum(softmax(cast(stop_gradient(logits), DType::float64)), 1), 1);
+  // Scaled by the last bound, which rounding may have left short of 1.
+  const Tensor darts = fine_uniform({logits.shape()[0], num_samples, 1}, options.seed) *
+                       bounds[{kEllipsis, Slice{-1}}];
+  return cast(argmax(bounds > darts, -1), options.dtype);
+}
+
+Tensor shuffle(const Tensor& x, const ShuffleOptions& options) {
+  const std::int64_t count = x.shape()[options.axis];
+  const BackendScope scope(backend_of(x));
+  return take(x, top_k(fine_uniform({count}, options.seed), count)[1], options.axis);
+}
+
+Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
+  if (!(rate >= 0 && rate < 1))
+    fail("A dropout rate must be at least 0 and less than 1, but is {}.", rate);
+  const Shape noise = concrete_noise_shape(options.noise_shape.value_or(x.shape()), x.shape());
+  return rate == 0 ? alias(as_floating(x))
+                   : drop(as_floating(x), rate, next_key(options.seed), noise);
+}
+
+}  // namespace cornu::random

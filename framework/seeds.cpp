@@ -1,0 +1,69 @@
+#include <atomic>
+#include <random>
+#include <utility>
+
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/random.h>
+
+namespace cornu {
+
+struct SeedGenerator::State {
+  std::atomic<std::uint64_t> seed = 0;
+  std::atomic<std::uint64_t> step = 0;
+};
+
+namespace {
+
+thread_local bool streams_frozen = false;
+
+/// SplitMix64's mixer, so that seeds made from neighbouring numbers have nothing in common.
+std::uint64_t scrambled(std::uint64_t x) {
+  x += 0x9e3779b97f4a7c15;
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31);
+}
+
+const SeedGenerator& global_stream() {
+  static const SeedGenerator* const stream = [] {
+    std::random_device entropy;
+    return new SeedGenerator(static_cast<std::int64_t>(std::uint64_t{entropy()} << 32 | entropy()));
+  }();
+  return *stream;
+}
+
+}  // namespace
+
+struct internal::SeedAccess {
+  static RandomKey next(const Seed& seed) {
+    if (seed.fixed_) return {static_cast<std::uint64_t>(*seed.fixed_), 0};
+    SeedGenerator::State& state = *(seed.generator_ ? *seed.generator_ : global_stream()).state_;
+    return {state.seed, state.step.fetch_add(streams_frozen ? 0 : 1)};
+  }
+  static void restart(const SeedGenerator& generator, std::uint64_t seed) {
+    generator.state_->seed = seed;
+    generator.state_->step = 0;
+  }
+};
+
+SeedGenerator::SeedGenerator(std::optional<std::int64_t> seed) : state_(std::make_shared<State>()) {
+  if (seed) {
+    state_->seed = *seed;
+  } else {
+    const internal::RandomKey key = internal::next_key({});
+    state_->seed = scrambled(key.seed ^ scrambled(key.step));
+  }
+}
+
+void set_random_seed(std::uint64_t seed) {
+  internal::SeedAccess::restart(global_stream(), scrambled(seed));
+}
+
+internal::RandomKey internal::next_key(const Seed& seed) { return SeedAccess::next(seed); }
+
+internal::RandomStreamScope::RandomStreamScope(bool frozen)
+    : previous_(std::exchange(streams_frozen, frozen)) {}
+
+internal::RandomStreamScope::~RandomStreamScope() { streams_frozen = previous_; }
+
+}  // namespace cornu

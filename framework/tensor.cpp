@@ -1,0 +1,182 @@
+#include <cornu/framework/tensor.h>
+
+#include <utility>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/broadcast.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/creation.h>
+#include <cornu/framework/ops/indexing.h>
+
+namespace cornu {
+
+using namespace internal;
+
+namespace {
+
+/// Copies a contiguous tensor to or from the host.
+class TransferOp : public Op {
+ public:
+  explicit TransferOp(Device source) : source_(source) {}
+  std::string_view name() const override { return "to"; }
+  Tensors gradient(const Backward& call) const override { return call.gradient().to(source_); }
+
+ private:
+  Device source_;
+};
+
+bool may_overlap(const Tensor& a, const Tensor& b) {
+  const auto &first = impl(a).storage, &second = impl(b).storage;
+  return first && second && (first == second || first->borrowed || second->borrowed);
+}
+
+}  // namespace
+
+void detail::refuse_ragged(int axis, std::int64_t expected, std::int64_t found) {
+  fail<ShapeError>(
+      "A tensor's rows must be equally long, but axis {} has both {} and {} items. Pad the short "
+      "ones.",
+      axis, expected, found);
+}
+
+Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape,
+                    const std::optional<Shape>& strides) {
+  if (shape.count() < 0)
+    fail<ShapeError>("A tensor's sizes must be 0 or more, but the shape is {}.", shape);
+  if (strides && strides->rank() != shape.rank()) {
+    fail<ShapeError>("The shape {} needs {} strides, but got {}.", shape, shape.rank(),
+                     strides->rank());
+  }
+  if (data == nullptr && shape.count() > 0)
+    fail("The pointer for a tensor of shape {} is null.", shape);
+  if (reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) != 0) {
+    fail("The pointer for a {} tensor must be aligned to {} bytes.", dtype, size_of(dtype));
+  }
+  Tensor tensor = placeholder(shape, dtype);
+  if (strides) tensor.impl_->layout.strides = *strides;
+  tensor.impl_->storage = std::make_shared<Storage>(host_backend(), data);
+  return tensor;
+}
+
+Tensor Tensor::from_pointer(const void* data, DType dtype, const Shape& shape,
+                            const std::optional<Shape>& strides) {
+  return copy(wrap(const_cast<void*>(data), dtype, shape, strides));  // It is only read.
+}
+
+Tensor Tensor::from_values(const void* data, DType dtype, const Shape& found,
+                           const std::optional<Shape>& wanted) {
+  if (wanted && wanted->count() != found.count()) {
+    fail<ShapeError>("A tensor of shape {} cannot be made of {} values.", *wanted, found.count());
+  }
+  return from_pointer(data, dtype, wanted.value_or(found));
+}
+
+bool Tensor::defined() const { return impl_ && impl_->defined; }
+const Shape& Tensor::shape() const { return impl(*this).layout.shape; }
+const Shape& Tensor::strides() const { return impl(*this).layout.strides; }
+DType Tensor::dtype() const { return impl(*this).dtype; }
+Device Tensor::device() const { return backend_of(*this).device(); }
+bool Tensor::is_contiguous() const { return internal::is_contiguous(shape(), strides()); }
+bool Tensor::is_symbolic() const { return impl_ && impl_->symbol; }
+
+Tensor Tensor::operator[](const Index& index) const { return get_item(*this, {&index, 1}); }
+
+Tensor Tensor::operator[](List<Index> indices) const {
+  return get_item(*this, {indices.begin(), indices.size()});
+}
+
+Tensor Tensor::element(const Shape& position) const {
+  if (position.rank() != rank()) {
+    fail<IndexError>("at needs {} positions for a tensor of shape {}, but got {}.", rank(), shape(),
+                     position.rank());
+  }
+  return get_item(*this, std::vector<Index>(position.begin(), position.end()));
+}
+
+std::size_t Tensor::readable_size() const {
+  view_of(*this);  // Refuses a tensor with no values.
+  return size();
+}
+
+void Tensor::read(void* destination, DType dtype, std::int64_t count) const {
+  const View source = view_of(*this);
+  if (size() != count) {
+    fail<ShapeError>(
+        "item needs a tensor of one element, but the shape is {}. Use at or to_vector.", shape());
+  }
+  if (count == 0) return;
+  if (&backend_of(*this) != &host_backend()) return to(Device()).read(destination, dtype, count);
+  host_backend().copy(source, {destination, dtype, shape(), row_major(shape())});
+}
+
+const void* Tensor::host_pointer(DType wanted) const {
+  const View view = view_of(*this);
+  if (wanted != dtype())
+    fail<DTypeError>("data was asked for {}, but the tensor holds {}. Use cast or to_vector.",
+                     wanted, dtype());
+  if (!is_contiguous() || device() != Device()) {
+    fail<StateError>(
+        "data needs a contiguous tensor on the CPU. Use clone, to(\"cpu\") or to_vector.");
+  }
+  return view.data;
+}
+
+void Tensor::assign(const Tensor& value) const {
+  require_writable("assign", *this);
+  if (!broadcasts_to(value.shape(), shape())) {
+    fail<ShapeError>("assign cannot broadcast a value of shape {} to {}.", value.shape(), shape());
+  }
+  if (is_tracked(value)) {
+    fail<StateError>(
+        "assign would lose the gradient of its value. Use slice_update, stack or concatenate; or "
+        "stop_gradient, if that is meant.");
+  }
+  if (is_placeholder(value) && !value.is_symbolic()) return;  // Only shapes are being worked out.
+  const Tensor source = may_overlap(value, *this) ? copy(value) : value.to(device());
+  const View from = broadcast_view(source, shape());
+  if (size() > 0) backend_of(*this).copy(from, view_for_update(*this));
+}
+
+void Tensor::assign(Scalar value) const {
+  require_writable("assign", *this);
+  if (size() != 0) backend_of(*this).fill(value, view_for_update(*this));
+}
+
+Tensor Tensor::clone() const { return copy(*this); }
+
+Tensor Tensor::to(const Device& device) const {
+  Backend &source = backend_of(*this), &target = backend_for(device), &host = host_backend();
+  if (&source == &target || is_placeholder(*this)) return *this;
+  if (&source != &host && &target != &host) return to(Device()).to(device);
+
+  const Tensor dense = contiguous(*this);
+  Tensor moved = uninitialized(shape(), dtype(), target);
+  const std::size_t bytes = size() * size_of(dtype());
+  if (bytes > 0 && &source == &host) target.upload(view_of(dense).data, view_of(moved).data, bytes);
+  if (bytes > 0 && &target == &host)
+    source.download(view_of(dense).data, view_of(moved).data, bytes);
+  if (is_tracked(dense)) record(std::make_shared<TransferOp>(source.device()), dense, moved);
+  return moved;
+}
+
+Tensor Tensor::mask() const { return impl(*this).mask; }
+
+Tensor Tensor::with_mask(const Tensor& mask) const {
+  if (mask.defined() && (mask.rank() > rank() || mask.shape() != shape().sub(0, mask.rank()))) {
+    fail<ShapeError>("A mask must have the leading sizes of its tensor, which is {}, but is {}.",
+                     shape(), mask.shape());
+  }
+  Tensor result = alias(*this);
+  if (mask.defined()) result.impl_->mask = cast(mask, DType::bool_);
+  return result;
+}
+
+void Tensors::require_count(std::size_t count) const {
+  if (size() == count) return;
+  fail("unpack<{}> was given {} tensor{}{}{}.", count, size(), size() == 1 ? "" : "s",
+       description_.empty() ? "" : ": ", description_);
+}
+
+}  // namespace cornu
