@@ -26,7 +26,7 @@ struct Partial {
 
 struct BinaryRule {
   std::string_view name;
-  Partial partials[2] = {};
+  Partial partials[2];
 };
 
 using T = const Tensor&;
@@ -66,7 +66,7 @@ BinaryRule rule_for(Binary kind) {
     case Binary::minimum:
       return {"minimum", {{kBoth, if_smaller}, {kBoth, if_larger}}};
     case Binary::floor_divide:
-      return {"floor_divide"};
+      return {"floor_divide", {{}, {}}};
     case Binary::mod:
       return {
           "mod",
