@@ -137,9 +137,10 @@ Tensors Tape::differentiate(const Tensor& value) {
 }
 
 int tracking_depth(const Tensors& tensors) {
-  return static_cast<int>(std::count_if(recording.begin(), recording.end(), [&](const Tape* tape) {
-    return tape->follows_any(tensors);
-  }));
+  // An outer tape counts even if it follows none of them, as it may follow their gradients.
+  int depth = static_cast<int>(recording.size());
+  while (depth > 0 && !recording[depth - 1]->follows_any(tensors)) --depth;
+  return depth;
 }
 
 bool is_tracked(const Tensors& tensors) { return tracking_depth(tensors) > 0; }
