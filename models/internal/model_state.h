@@ -24,4 +24,10 @@ struct ModelAccess {
   static ModelState& state(const Model& model) { return *model.model_; }
 };
 
+/// Gives `model` its graph, which makes it built.
+void adopt_graph(const Model& model, Tensors inputs, Tensors outputs);
+
+/// Puts `input` before the layers of a Sequential that has no Input yet, and builds them.
+void start_stack(const Model& model, const Tensor& input);
+
 }  // namespace cornu::internal

@@ -1,0 +1,195 @@
+#include <cornu/layers/internal/layer_call.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/creation.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/internal/node.h>
+
+namespace cornu::internal {
+
+namespace {
+
+thread_local LayerCall* innermost = nullptr;
+
+// Open sizes are found by calling twice, with these in their place. They are large enough to pass
+// through pooling, and prime, so that no reshape fits by luck.
+constexpr std::int64_t kFirstStandIn = 83, kSecondStandIn = 89;
+
+Tensor stand_in(const Tensor& symbol, std::int64_t open_size) {
+  if (!symbol.defined()) return {};
+  Shape shape;
+  for (const std::int64_t size : symbol.shape())
+    shape.push_back(size == kAnySize ? open_size : size);
+  Tensor result = placeholder(shape, symbol.dtype());
+  impl(result).mask = stand_in(symbol.mask(), open_size);
+  return result;
+}
+
+Tensors stand_ins(const Tensors& symbols, std::int64_t open_size) {
+  Tensors result;
+  for (const Tensor& symbol : symbols) result.push_back(stand_in(symbol, open_size));
+  return result;
+}
+
+/// What the two probes agree on. The rest is open.
+Spec common_spec(const Tensor& a, const Tensor& b) {
+  if (a.rank() != b.rank()) {
+    fail<ShapeError>(
+        "the rank of a result must not depend on open sizes or on training, but got both {} and "
+        "{}.",
+        a.shape(), b.shape());
+  }
+  Spec spec{a.shape(), a.dtype()};
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (a.shape()[axis] != b.shape()[axis]) spec.shape[axis] = kAnySize;
+  }
+  return spec;
+}
+
+bool is_symbolic_call(const Tensors& inputs, const CallOptions& options) {
+  const Tensors all = arguments_of(inputs, options);
+  if (inputs.empty() ||
+      !std::all_of(all.begin(), all.end(), [](const Tensor& x) { return x.defined(); })) {
+    fail("a call needs an input, and every tensor given to it must be defined.");
+  }
+  const auto symbolic =
+      std::count_if(all.begin(), all.end(), [](const Tensor& x) { return x.is_symbolic(); });
+  if (symbolic != 0 && symbolic != std::ssize(all)) {
+    fail<UnsupportedError>(
+        "a call cannot mix symbolic tensors and data. Make each one come from an Input.");
+  }
+  return symbolic != 0;
+}
+
+}  // namespace
+
+LayerCall::LayerCall(const Layer& layer, std::optional<bool> training)
+    : layer_(layer),
+      state_(*layer.state_),
+      caller_(std::exchange(innermost, this)),
+      training_(training || caller_ == nullptr ? training : caller_->training_) {}
+
+LayerCall::~LayerCall() { innermost = caller_; }
+
+bool LayerCall::training() { return innermost != nullptr && innermost->training_.value_or(false); }
+
+Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
+  const BackendScope scope(*state_.backend);
+  const bool symbolic = is_symbolic_call(inputs, options);
+  std::unique_lock lock(state_.first_call, std::defer_lock);
+  if (!state_.called) lock.lock();
+  first_ = !state_.called;
+
+  layer_.check_inputs(inputs, options);
+  if (!state_.built) {
+    std::vector<Shape> shapes;
+    for (const Tensor& input : inputs) shapes.push_back(input.shape());
+    build(shapes);
+  }
+  join_caller();
+  Tensors results = symbolic ? trace(inputs, options) : compute(inputs, options);
+  if (first_) finish_first_call(inputs);
+  return results;
+}
+
+void LayerCall::build(const std::vector<Shape>& shapes) {
+  const std::lock_guard lock(state_.first_call);
+  if (state_.built) return;
+  const BackendScope scope(*state_.backend);
+  const RandomStreamScope draws(false);  // Initializers draw for real, even inside a probe.
+  const bool was_first = std::exchange(first_, true);
+  const std::size_t weight_count = state_.weights.size();
+  try {
+    layer_.build_all(shapes);
+  } catch (...) {
+    state_.weights.resize(weight_count);  // So that another try starts afresh.
+    throw;
+  }
+  first_ = was_first;
+  state_.built_shapes = shapes;
+  state_.built = true;
+}
+
+/// Makes this layer a sublayer of the one that calls it, so that its weights train and are saved.
+void LayerCall::join_caller() const {
+  if (caller_ == nullptr || (!caller_->first_ && !first_)) return;
+  bool known = false;
+  for_each_layer(caller_->layer_, [&](const Layer& other) { known = known || other.is(layer_); });
+  if (known) return;
+  if (caller_->first_) {
+    caller_->state_.sublayers.push_back({"", layer_});
+  } else if (!layer_.weights().empty()) {
+    fail<StateError>(
+        "its weights would never train, as {} did not use it on its first call. Make it a member, "
+        "and give it to add_layer in build.",
+        caller_->layer_.label());
+  }
+}
+
+void LayerCall::finish_first_call(const Tensors& inputs) const {
+  for (const Tensor& input : inputs) state_.first_inputs.push_back({input.shape(), input.dtype()});
+  // A loaded file has a flag for each sublayer already.
+  if (!state_.trainable && !DeferredWeights::active()) layer_.set_trainable(false);
+  state_.called = true;
+}
+
+Tensors LayerCall::compute(const Tensors& inputs, const CallOptions& options) const {
+  Tensors prepared = inputs;
+  if (options.mask.defined()) prepared[0] = prepared[0].with_mask(options.mask);
+  for (Tensor& input : prepared) {
+    if (layer_.casts_inputs() && is_floating(input.dtype()) &&
+        input.dtype() != layer_.compute_dtype()) {
+      input = cast(input, layer_.compute_dtype()).with_mask(input.mask());
+    }
+  }
+  const Tensor mask = prepared[0].mask();
+  Tensors results = layer_.call_all(prepared, {options.initial_state, options.mask, training_});
+  if (results.empty()) fail<StateError>("call returned no tensor.");
+  for (Tensor& result : results) {
+    if (!result.defined()) fail<StateError>("call returned an undefined tensor.");
+    if (mask.defined() && layer_.supports_masking() && !result.mask().defined())
+      result = result.with_mask(mask);
+  }
+  return results;
+}
+
+Tensors LayerCall::probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,
+                         bool training) {
+  const RandomStreamScope draws(true);
+  training_ = training;
+  return compute(stand_ins(inputs, open_size),
+                 {stand_ins(options.initial_state, open_size), stand_in(options.mask, open_size)});
+}
+
+Tensors LayerCall::trace(const Tensors& inputs, const CallOptions& options) {
+  // One probe trains, so that sublayers which only training uses are found too.
+  Tensors results = probe(inputs, options, kFirstStandIn, false);
+  const Tensors others = probe(inputs, options, kSecondStandIn, true);
+  if (results.size() != others.size())
+    fail<StateError>("the number of results must not depend on open sizes or on training.");
+
+  Node node{layer_, inputs, options, {}};
+  for (std::size_t i = 0; i < results.size(); ++i)
+    node.results.push_back(common_spec(results[i], others[i]));
+  const Tensors symbols = symbols_for(std::move(node));
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const Tensor mask = results[i].mask(); mask.defined()) {
+      impl(symbols[i]).mask = placeholder(symbols[i].shape().sub(0, mask.rank()), DType::bool_);
+    }
+    results[i] = symbols[i];  // In place, which keeps the description.
+  }
+  return results;
+}
+
+void blame(const Layer& layer, Error& error) {
+  const std::string label = LayerAccess::label(layer);
+  if (!std::string_view(error.what()).starts_with(label)) error.add_context(label);
+}
+
+}  // namespace cornu::internal

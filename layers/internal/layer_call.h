@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <cornu/layers/layer.h>
+
+namespace cornu::internal {
+
+/// One call of a layer: checking, building, casting, masks, and shapes for symbolic tensors.
+/// The calls in progress on a thread form a stack.
+class LayerCall {
+ public:
+  LayerCall(const Layer& layer, std::optional<bool> training);
+  LayerCall(const LayerCall&) = delete;
+  LayerCall& operator=(const LayerCall&) = delete;
+  ~LayerCall();
+
+  Tensors run(const Tensors& inputs, const CallOptions& options);
+  void build(const std::vector<Shape>& shapes);
+
+  /// The flag of the innermost call on this thread.
+  static bool training();
+
+ private:
+  Tensors compute(const Tensors& inputs, const CallOptions& options) const;
+  Tensors trace(const Tensors& inputs, const CallOptions& options);
+  Tensors probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,
+                bool training);
+  void finish_first_call(const Tensors& inputs) const;
+  void join_caller() const;
+
+  const Layer& layer_;
+  LayerState& state_;
+  LayerCall* caller_;
+  std::optional<bool> training_;
+  bool first_ = false;
+};
+
+/// Puts the layer's label before an error's message, unless the message begins with it.
+void blame(const Layer& layer, Error& error);
+
+}  // namespace cornu::internal

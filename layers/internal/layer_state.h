@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <cornu/framework/internal/op.h>
+#include <cornu/layers/layer.h>
+
+namespace cornu::internal {
+
+/// What all copies of a layer share.
+struct LayerState {
+  struct OwnWeight {
+    Weight weight;
+    bool can_train;  ///< As it was made: freezing and thawing the layer leave this alone.
+  };
+
+  std::once_flag named;
+  std::string name;
+  bool trainable = true;
+  DTypePolicy dtype;
+  Backend* backend = nullptr;
+
+  /// Held while the layer is built and first called, after which nothing below changes.
+  std::recursive_mutex first_call;
+  std::atomic<bool> built = false;
+  std::atomic<bool> called = false;
+  std::vector<Shape> built_shapes;
+  std::vector<Spec> first_inputs;
+  std::vector<OwnWeight> weights;
+  std::vector<Sublayer> sublayers;
+};
+
+/// "dense", then "dense_1", and so on.
+std::string unique_name(const std::string& stem);
+/// Lists the option "name".
+void describe_name(const Layer& layer, Fields& fields);
+
+}  // namespace cornu::internal

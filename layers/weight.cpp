@@ -1,0 +1,72 @@
+#include <cornu/layers/weight.h>
+
+#include <utility>
+
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/layers/internal/layer_access.h>
+
+namespace cornu {
+
+using namespace internal;
+
+struct Weight::Info {
+  std::string name, path;
+  bool trainable = true;
+};
+
+namespace {
+
+Tensor empty_slot() {
+  auto slot = std::make_shared<TensorImpl>();
+  slot->defined = false;
+  return TensorAccess::make(std::move(slot));
+}
+
+}  // namespace
+
+Weight::Weight() : Tensor(empty_slot()), info_(std::make_shared<Info>()) {}
+
+Weight::Weight(const Tensor& value, std::string name, bool trainable) : Weight() {
+  WeightAccess::set(*this, stop_gradient(value).clone());
+  std::string path = name;
+  WeightAccess::describe(*this, std::move(name), std::move(path), trainable);
+}
+
+const std::string& Weight::name() const { return info_->name; }
+const std::string& Weight::path() const { return info_->path; }
+bool Weight::trainable() const { return info_->trainable; }
+void Weight::set_trainable(bool trainable) const { info_->trainable = trainable; }
+
+void Weight::assign(const Tensor& value) const {
+  if (value.shape() != shape()) {
+    fail<ShapeError>("The weight \"{}\" has the shape {}, so it cannot take a value of shape {}.",
+                     path(), shape(), value.shape());
+  }
+  Tensor::assign(stop_gradient(value));
+}
+
+void WeightAccess::set(const Weight& slot, const Tensor& value) {
+  const TensorImpl& source = impl(value);
+  TensorImpl& target = TensorAccess::slot(slot);
+  target.dtype = source.dtype;
+  target.layout = source.layout;
+  target.storage = source.storage;
+  target.defined = true;
+}
+
+void WeightAccess::describe(const Weight& slot, std::string name, std::string path,
+                            bool trainable) {
+  *slot.info_ = {std::move(name), std::move(path), trainable};
+}
+
+namespace {
+thread_local int deferring_scopes = 0;
+}
+
+DeferredWeights::DeferredWeights() { ++deferring_scopes; }
+DeferredWeights::~DeferredWeights() { --deferring_scopes; }
+bool DeferredWeights::active() { return deferring_scopes > 0; }
+
+}  // namespace cornu
