@@ -157,11 +157,11 @@ Tensor shuffle(const Tensor& x, const ShuffleOptions& options) {
 }
 
 Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
-  if (!(rate >= 0 && rate < 1))
-    fail("A dropout rate must be at least 0 and less than 1, but is {}.", rate);
+  if (!(rate >= 0 && rate <= 1)) fail("A dropout rate must be between 0 and 1, but is {}.", rate);
   const Shape noise = concrete_noise_shape(options.noise_shape.value_or(x.shape()), x.shape());
-  return rate == 0 ? alias(as_floating(x))
-                   : drop(as_floating(x), rate, next_key(options.seed), noise);
+  const Tensor real = as_floating(x);
+  if (rate == 0) return alias(real);
+  return rate == 1 ? zeros_like(real) : drop(real, rate, next_key(options.seed), noise);
 }
 
 }  // namespace cornu::random
