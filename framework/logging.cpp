@@ -1,6 +1,7 @@
 #include <cornu/framework/logging.h>
 
 #include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink-inl.h>  // The compiled spdlog has no sink with a recursive mutex.
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
