@@ -36,7 +36,11 @@ function(cornu_join_rooms)
     target_link_libraries(cornu PRIVATE cornu_${room})
   endforeach()
   target_link_libraries(cornu PRIVATE fmt::fmt)
-  target_link_options(cornu PRIVATE LINKER:-Bsymbolic-functions)
-  # conda-forge's oneDNN brings its own, newer C++ runtime, which the linker must not look for.
-  target_link_options(cornu INTERFACE LINKER:--allow-shlib-undefined)
+  target_link_options(cornu PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  # conda-forge's oneDNN needs the newer C++ runtime that lies beside it. A process loads one, as
+  # its program says, so programs must look there first, and the linker must not mind the older.
+  cmake_path(GET DNNL_LIBRARY PARENT_PATH onednn_folder)
+  if(EXISTS ${onednn_folder}/libstdc++.so.6 AND NOT onednn_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    target_link_options(cornu INTERFACE "LINKER:-rpath,${onednn_folder}" LINKER:--allow-shlib-undefined)
+  endif()
 endfunction()
