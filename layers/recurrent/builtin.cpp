@@ -133,7 +133,6 @@ BuiltinRNN::BuiltinRNN(CellSettings settings, const RNNOptions& options)
 void BuiltinRNN::describe(Fields& fields) {
   describe_loop(fields);
   settings_.describe(fields);
-  fields.fixed("activity_regularizer");
 }
 
 void BuiltinRNN::configured() {

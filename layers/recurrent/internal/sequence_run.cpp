@@ -106,7 +106,7 @@ class MatchedRun {
   }
 
   SequenceResult run_kernel(Path path) {
-    for (std::size_t d = 0; d < directions_.size(); ++d) {
+    for (std::size_t d = 0; d < directions_.size() && !is_placeholder(x_); ++d) {
       RecurrentAccess::draw_dropout(directions_[d].layer.cell(), x_.shape()[0], operands_[d]);
     }
     Tensors results =
