@@ -41,8 +41,8 @@ class Case:
     steps: int = 1
     inputs: Any = None
     tolerance: float = 2e-5
-    # Keras's own .h5 writer forgets that a layer is shared.
-    h5_source: bool = True
+    # With .h5 files, Keras forgets that a layer is shared.
+    h5: bool = True
 
 
 def recurrent() -> Model:
@@ -74,7 +74,7 @@ def nested(shared: bool) -> Model:
 CASES = [
     Case("recurrent", recurrent, partial(optimizers.Adam, 0.02, amsgrad=True), inputs=TOKENS),
     Case("nested", partial(nested, False), partial(optimizers.RMSprop, 0.02, momentum=0.5)),
-    Case("shared", partial(nested, True), partial(optimizers.SGD, 0.1, 0.9), h5_source=False),
+    Case("shared", partial(nested, True), partial(optimizers.SGD, 0.1, 0.9), h5=False),
     Case("before the first step", dense, partial(optimizers.Adam, 0.02), steps=0),
     Case("uncompiled", dense),
     Case("float16", partial(dense, "float16"), tolerance=1e-2),
@@ -116,7 +116,7 @@ class Exchange:
                 self.step(self.model)
         self.model.save(folder / "keras.keras")
         self.model.save_weights(folder / "keras.weights.h5")
-        if case.h5_source:
+        if case.h5:
             self.model.save(folder / "keras.h5")
         self.outputs = self.model.predict_on_batch(self.x)
         # Cornu takes the next step, and Keras the one after.
@@ -170,11 +170,11 @@ class Exchange:
         self.compare(self.step(model), self.resumed)
 
     def checks(self) -> Iterator[Check]:
-        sources = ["keras.keras", "keras.h5"] if self.case.h5_source else ["keras.keras"]
+        sources = ["keras.keras", "keras.h5"] if self.case.h5 else ["keras.keras"]
         for source in sources:
             yield f"predict with {source}", partial(self.predicts, source)
         yield "predict with keras.weights.h5", self.reads_weights
-        for suffix in ("keras", "h5", "weights.h5"):
+        for suffix in ["keras", "weights.h5"] + (["h5"] if self.case.h5 else []):
             source = sources[-1] if suffix == "keras" else sources[0]
             yield f"{source} to .{suffix}", partial(self.hands_back, source, f"cornu.{suffix}")
 

@@ -17,13 +17,8 @@ Config build_config(const Shape& input) {
   return Config::map({{"input_shape", ConfigCodec<Shape>::write(input)}});
 }
 
-/// The entry of the config of `model` that describes `layer`, or nullptr.
-const Config* entry_for(const Config& model, const Layer& layer) {
-  for (const Config& entry : model.at("config").at("layers").as_list()) {
-    const Config* name = entry.at("config").find("name");
-    if (name && *name == Config(layer.name())) return &entry;
-  }
-  return nullptr;
+void drop_new_form(Config& entry) {
+  for (const char* key : {"module", "registered_name", "build_config"}) entry.erase(key);
 }
 
 /// Adds what Keras needs to build `model` again. In an .h5 file it does so only if the layers are
@@ -38,20 +33,14 @@ Config completed(Config config, const Model& model, bool for_h5) {
     } else if (!model.built() && LayerAccess::built_shapes(*layer).size() == 1) {
       entry.set("build_config", build_config(LayerAccess::built_shapes(*layer).front()));
     } else if (for_h5) {
-      for (const char* key : {"module", "registered_name", "build_config"}) entry.erase(key);
+      drop_new_form(entry);
     }
     entries.push_back(std::move(entry));
   }
   options.set("layers", std::move(entries));
-  if (model.built()) {
-    const Shape input = model.input_tensors()[0].shape();
-    options.set("build_input_shape", ConfigCodec<Shape>::write(input));
-    config.set("build_config", build_config(input));
-  }
   config.set("config", std::move(options));
-  if (for_h5) {
-    for (const char* key : {"module", "registered_name", "build_config"}) config.erase(key);
-  }
+  if (model.built()) config.set("build_config", build_config(model.input_tensors()[0].shape()));
+  if (for_h5) drop_new_form(config);
   return config;
 }
 
@@ -63,8 +52,9 @@ void build_as_recorded(const AnyLayer& layer, const Config& entry) {
   if (input && !input->is_null()) {
     LayerAccess::build(*layer, {ConfigCodec<Shape>::read(*input)});
   } else if (const auto* model = layer.get_if<Model>()) {
-    for (const AnyLayer& inner : model->layers()) {
-      if (const Config* found = entry_for(entry, *inner)) build_as_recorded(inner, *found);
+    int index = 0;
+    for (const Config& inner : entry.at("config").at("layers").as_list()) {
+      build_as_recorded(model->get_layer(index++), inner);
     }
   }
 }

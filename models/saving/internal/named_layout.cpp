@@ -84,8 +84,8 @@ void write_named_layout(Hdf5Writer& file, const Model& model) {
   std::vector<std::string> names;
   for (const AnyLayer& layer : model.layers()) {
     const bool repeated = std::find(names.begin(), names.end(), layer->name()) != names.end();
-    if (repeated) continue;
     names.push_back(layer->name());
+    if (repeated) continue;
     write_group(file, child_path(kModelGroup, layer->name()), in_stored_order(*layer, *layer));
   }
   write_names(file, kModelGroup, "layer_names", names);

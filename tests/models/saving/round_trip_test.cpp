@@ -77,6 +77,7 @@ Sequential nested_model(int seed) {
   const Dense shared(3, {.activation = "tanh"});
   Sequential model{Input({3}), shared};
   model.add(Sequential{Dense(3, {.name = "first"}), shared, Dense(3)});
+  model.add(shared);
   model.add(Dense(1));
   return model;
 }
