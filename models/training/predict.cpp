@@ -52,23 +52,22 @@ void store(const Tensor& output, const Tensor& destination, const Model& model) 
 Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) const {
   internal::check_positive(options.batch_size, "batch_size");
   const std::int64_t samples = internal::count_samples(x, "x");
-  const internal::InputAdapter adapter(*this, x, options.batch_size);
+  internal::prepare_for(*this, x, options.batch_size);
   const CallOptions inference{.training = false};
 
   if (samples == 0) {
     const std::int64_t rows = std::max<std::int64_t>(input_tensors().front().shape().front(), 1);
-    return allocate_like(outputs(adapter.placeholders(x, rows), inference), 0, *this);
+    return allocate_like(outputs(internal::placeholders_for(x, rows), inference), 0, *this);
   }
   if (samples <= options.batch_size) {
-    Tensors results = outputs(adapter.convert(x), inference);
+    Tensors results = outputs(x, inference);
     for (Tensor& result : results) result = sole_owner(result);
     return results;
   }
   Tensors results;
   for (std::int64_t first = 0; first < samples; first += options.batch_size) {
     const std::int64_t last = std::min(first + options.batch_size, samples);
-    const Tensors batch =
-        outputs(adapter.convert(internal::slice_samples(x, first, last)), inference);
+    const Tensors batch = outputs(internal::slice_samples(x, first, last), inference);
     if (first == 0) results = allocate_like(batch, samples, *this);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       store(batch[i], results[i][Slice{first, last}], *this);

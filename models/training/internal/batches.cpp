@@ -54,9 +54,8 @@ Batch Batch::slice(std::int64_t first, std::int64_t last) const {
 ArraySource::ArraySource(const Model& model, Batch samples, std::int64_t batch_size, bool shuffle)
     : samples_(std::move(samples)),
       batch_size_(std::min(batch_size, samples_.size())),
-      shuffle_(shuffle),
-      adapter_(model, samples_.x, batch_size_),
-      device_(model.device()) {
+      shuffle_(shuffle) {
+  prepare_for(model, samples_.x, batch_size_);
   // Otherwise `take` would copy all of a strided array for every batch.
   if (shuffle_) samples_ = map_tensors(samples_, contiguous);
 }
@@ -70,17 +69,9 @@ std::optional<Batch> ArraySource::next() {
   if (position_ == samples_.size()) return std::nullopt;
   const std::int64_t first = position_;
   position_ = std::min(first + batch_size_, samples_.size());
-  Batch batch;
-  if (shuffle_) {
-    const Tensor chosen = order_[Slice{first, position_}];
-    batch = map_tensors(
-        samples_, [&](const Tensor& array) { return take(array, chosen.to(array.device()), 0); });
-  } else {
-    batch = samples_.slice(first, position_);
-  }
-  const Tensor& weights = batch.sample_weight;
-  return Batch{adapter_.convert(std::move(batch.x)), batch.y.to(device_),
-               weights.defined() ? weights.to(device_) : weights};
+  if (!shuffle_) return samples_.slice(first, position_);
+  const Tensor chosen = order_[Slice{first, position_}];
+  return map_tensors(samples_, [&](const Tensor& array) { return take(array, chosen, 0); });
 }
 
 std::optional<std::int64_t> ArraySource::steps() const {
@@ -90,7 +81,7 @@ std::optional<std::int64_t> ArraySource::steps() const {
 void ArraySource::check_shapes(const Model& model, const Loss& loss) const {
   for (const std::int64_t rows : {batch_size_, samples_.size() % batch_size_}) {
     if (rows == 0) continue;
-    const Tensor output = model(adapter_.placeholders(samples_.x, rows), {.training = false});
+    const Tensor output = model(placeholders_for(samples_.x, rows), {.training = false});
     const Batch batch = samples_.slice(0, rows);
     const Tensor& weights = batch.sample_weight;
     loss(zeros(batch.y.shape(), batch.y.dtype()), ones(output.shape(), output.dtype()),

@@ -23,7 +23,7 @@ struct Batch {
   Batch slice(std::int64_t first, std::int64_t last) const;
 };
 
-/// Where a loop gets its batches, ready for the model.
+/// Where a loop gets its batches.
 class BatchSource {
  public:
   virtual ~BatchSource() = default;
@@ -36,7 +36,7 @@ class BatchSource {
   virtual std::optional<std::int64_t> steps() const = 0;
 };
 
-/// Cuts tensors into batches, and converts one batch at a time. The last may be short.
+/// Cuts tensors into batches, of which the last may be short.
 class ArraySource final : public BatchSource {
  public:
   ArraySource(const Model& model, Batch samples, std::int64_t batch_size, bool shuffle);
@@ -53,8 +53,6 @@ class ArraySource final : public BatchSource {
   Batch samples_;
   std::int64_t batch_size_;
   bool shuffle_;
-  InputAdapter adapter_;
-  Device device_;
   Tensor order_;
   std::int64_t position_ = 0;
 };

@@ -8,13 +8,19 @@ namespace cornu::internal {
 
 namespace {
 
-/// Keras knows "mse", "MeanSquaredError" and "mean_squared_error", but not "meansquarederror".
-bool keras_knows(const std::string& name, const std::string& class_name) {
-  if (name.empty()) return false;
-  std::string lower = class_name;
-  std::transform(lower.begin(), lower.end(), lower.begin(),
+std::string lower_case(std::string word) {
+  std::transform(word.begin(), word.end(), word.begin(),
                  [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return name != lower || name == snake_case(class_name);
+  return word;
+}
+
+/// Keras knows "mse", "MeanSquaredError" and "mean_squared_error", but not "meansquarederror".
+/// It ignores case only in the two names that it resolves from shapes.
+bool keras_knows(const std::string& name, const std::string& class_name) {
+  const std::string lower = lower_case(name);
+  const bool is_alias = !name.empty() && lower != lower_case(class_name);
+  return is_alias || name == class_name || name == snake_case(class_name) || lower == "accuracy" ||
+         lower == "crossentropy";
 }
 
 template <class Base>

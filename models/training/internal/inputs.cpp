@@ -11,13 +11,6 @@ namespace cornu::internal {
 
 namespace {
 
-/// As in Keras, data may lack an input's last axis of size 1, or have one to spare.
-Shape adjusted_shape(const Shape& data, const Shape& input) {
-  if (data.rank() + 1 == input.rank() && input.back() == 1) return data.inserted(data.rank(), 1);
-  if (data.rank() == input.rank() + 1 && data.back() == 1) return data.without(-1);
-  return data;
-}
-
 template <class T>
 void check_range(const Tensor& data, DType dtype) {
   // Reals are truncated, so the first that does not fit is a whole step beyond the limit.
@@ -37,15 +30,6 @@ void check_fits(const Tensor& data, DType dtype) {
   if (dtype == DType::uint8) return check_range<std::uint8_t>(data, dtype);
   if (dtype == DType::int32) return check_range<std::int32_t>(data, dtype);
   check_range<std::int64_t>(data, dtype);
-}
-
-void build_for(const Model& model, const Tensors& x, std::int64_t batch_size) {
-  Tensors stand_ins;
-  for (const Tensor& array : x) {
-    const std::int64_t samples = std::clamp<std::int64_t>(array.shape().front(), 1, batch_size);
-    stand_ins.push_back(placeholder(array.shape().with(0, samples), array.dtype()));
-  }
-  model.outputs(stand_ins, {.training = false});
 }
 
 }  // namespace
@@ -85,39 +69,25 @@ Tensors slice_samples(const Tensors& arrays, std::int64_t first, std::int64_t la
   return slices;
 }
 
-InputAdapter::InputAdapter(const Model& model, const Tensors& x, std::int64_t batch_size)
-    : inputs_(model.input_tensors()), device_(model.device()) {
-  if (inputs_.empty()) {
-    build_for(model, x, batch_size);
-    inputs_ = model.input_tensors();
-  }
-  if (x.size() != inputs_.size()) {
-    fail("x must hold a tensor for each of the {} inputs of the model \"{}\", but holds {}.",
-         inputs_.size(), model.name(), x.size());
-  }
-  for (std::size_t i = 0; i < x.size(); ++i) check_fits(x[i], inputs_[i].dtype());
-}
-
-Tensors InputAdapter::convert(Tensors batch) const {
-  for (std::size_t i = 0; i < batch.size(); ++i) {
-    Tensor& array = batch[i];
-    const Tensor mask = array.mask();
-    array = cast(array.to(device_), inputs_[i].dtype());
-    if (array.rank() != inputs_[i].rank()) {
-      array = reshape(array, adjusted_shape(array.shape(), inputs_[i].shape()));
-    }
-    if (mask.defined()) array = array.with_mask(mask.to(device_));
-  }
-  return batch;
-}
-
-Tensors InputAdapter::placeholders(const Tensors& x, std::int64_t samples) const {
+Tensors placeholders_for(const Tensors& x, std::int64_t samples) {
   Tensors stand_ins;
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const Shape shape = adjusted_shape(x[i].shape().with(0, samples), inputs_[i].shape());
-    stand_ins.push_back(placeholder(shape, inputs_[i].dtype()));
+  for (const Tensor& array : x) {
+    stand_ins.push_back(placeholder(array.shape().with(0, samples), array.dtype()));
   }
   return stand_ins;
+}
+
+void prepare_for(const Model& model, const Tensors& x, std::int64_t batch_size) {
+  if (!model.built()) {
+    const std::int64_t samples = std::clamp<std::int64_t>(x.front().shape().front(), 1, batch_size);
+    model.outputs(placeholders_for(x, samples), {.training = false});
+  }
+  const Tensors inputs = model.input_tensors();
+  if (x.size() != inputs.size()) {
+    fail("x must hold one tensor for each input of the model \"{}\", which has {}, but holds {}.",
+         model.name(), inputs.size(), x.size());
+  }
+  for (std::size_t i = 0; i < x.size(); ++i) check_fits(x[i], inputs[i].dtype());
 }
 
 }  // namespace cornu::internal

@@ -17,19 +17,11 @@ void check_positive(std::int64_t value, std::string_view option);
 Tensor slice_samples(const Tensor& array, std::int64_t first, std::int64_t last);
 Tensors slice_samples(const Tensors& arrays, std::int64_t first, std::int64_t last);
 
-/// Turns batches of a user's arrays into what a model's inputs take.
-class InputAdapter {
- public:
-  /// Checks all of `x`, which has been counted. A Sequential that is not built is built for it.
-  InputAdapter(const Model& model, const Tensors& x, std::int64_t batch_size);
+/// Stand-ins, with no values, for a batch of `x` with that many samples.
+Tensors placeholders_for(const Tensors& x, std::int64_t samples);
 
-  Tensors convert(Tensors batch) const;
-  /// Stand-ins with no values for a converted batch of `x` with that many samples.
-  Tensors placeholders(const Tensors& x, std::int64_t samples) const;
-
- private:
-  Tensors inputs_;
-  Device device_;
-};
+/// Builds a Sequential that is not built, and checks that every value of `x`, which has been
+/// counted, will survive the cast that the model gives each batch.
+void prepare_for(const Model& model, const Tensors& x, std::int64_t batch_size);
 
 }  // namespace cornu::internal
