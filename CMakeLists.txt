@@ -18,7 +18,8 @@ cornu_add_room(models USES framework layers
 include(Kernels)
 cornu_join_rooms(framework backends layers models)
 
-if(CORNU_BUILD_PROGRAMS)
+# Some tests run the programs.
+if(CORNU_BUILD_PROGRAMS OR CORNU_BUILD_TESTS)
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
