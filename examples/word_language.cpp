@@ -107,7 +107,7 @@ Tensor language_ids(std::span<const Word> words) {
 
 Model train(std::span<const Word> words, std::size_t languages) {
   set_random_seed(kSeed);
-  const Sequential model{
+  Sequential model{
       Input({kAnySize}, DType::int32),
       Embedding(kLetterIds, 32, {.mask_zero = true}),
       Bidirectional(LSTM(48, {.return_sequences = true})),

@@ -44,7 +44,7 @@ class Command : public ::testing::Test {
 
   /// A model that has taken one step, so that its optimizer has state.
   Model save_model(const GRUOptions& options = {.name = "reader"}) const {
-    const Sequential model{Input({5, 3}), GRU(4, options), Dense(1, {.activation = "sigmoid"})};
+    Sequential model{Input({5, 3}), GRU(4, options), Dense(1, {.activation = "sigmoid"})};
     model.compile({.optimizer = Adam({.learning_rate = 0.25 / 16, .beta_1 = 0.8}),
                    .loss = "binary_crossentropy",
                    .metrics = {"accuracy"}});
@@ -56,10 +56,10 @@ class Command : public ::testing::Test {
   /// y = 2 * x, with no loss.
   void save_doubler() const {
     const Sequential model{Input({1}), Dense(1, {.use_bias = false})};
-    model.set_weights(Tensor({{2.0F}}));
+    model.set_weights(full({1, 1}, 2));
     model.save(folder_ / "model.keras");
-    save_npy(folder_ / "x.npy", Tensor({{1.0}, {2.0}}));
-    save_npy(folder_ / "y.npy", Tensor({{3}, {2}}));
+    save_npy(folder_ / "x.npy", Tensor({1.0, 2.0}, {2, 1}));
+    save_npy(folder_ / "y.npy", Tensor({3, 2}, {2, 1}));
   }
 
   void expect_weights(const std::string& file, const Model& model) const {
