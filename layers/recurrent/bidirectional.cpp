@@ -132,8 +132,13 @@ void Bidirectional::check_inputs(const Tensors& inputs, const CallOptions& optio
 }
 
 void Bidirectional::build(const Shape& input) const {
-  internal::LayerAccess::build(forward_layer(), {input});
-  internal::LayerAccess::build(backward_layer(), {input});
+  for (const RNN* direction : {&forward_layer(), &backward_layer()}) {
+    internal::LayerAccess::build(*direction, {input});
+    // A direction is never called as a layer, which is when a frozen one freezes its cell.
+    if (!direction->trainable() && !internal::DeferredWeights::active()) {
+      direction->set_trainable(false);
+    }
+  }
   *description_ =
       label() + " returns " + (merge_mode_ ? "output" : "forward_output, backward_output");
   if (forward_layer().return_state()) {
