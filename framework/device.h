@@ -42,10 +42,17 @@ struct DeviceInfo {
 /// Every kind of device, usable or not.
 std::vector<DeviceInfo> list_devices();
 
-/// Where new layers and created tensors live.
+/// Where new layers live and ops run: as `CORNU_DEVICE` says, or else a GPU if there is one.
 Device default_device();
 /// A missing device is an error.
 void set_default_device(const Device& device);
+
+/// Waits until the device has done all that it was given. Reading a value waits by itself.
+void synchronize(const Device& device = default_device());
+
+/// Whether a GPU may round the operands of float32 products to TF32's 10 bits. Off by default.
+bool tf32_allowed();
+void set_tf32_allowed(bool allowed);
 
 /// How many threads the CPU backend may use: `CORNU_NUM_THREADS`, or else every core it may run on.
 int num_threads();

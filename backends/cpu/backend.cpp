@@ -20,6 +20,8 @@
 namespace cornu::internal {
 namespace {
 
+constexpr const char* kNoLibraryDropout = "the CPU has no library dropout";
+
 std::string processor_name() {
   std::ifstream info("/proc/cpuinfo");
   for (std::string line; std::getline(info, line);) {
@@ -52,6 +54,7 @@ class CpuBackend final : public Backend {
   void download(const void* device, void* host, std::size_t bytes) override {
     std::memcpy(host, device, bytes);
   }
+  void synchronize() override {}
 
   void copy(const View& x, const View& out) override { cpu::copy(x, out); }
   void fill(Scalar value, const View& out) override { cpu::fill(value, out); }
@@ -85,7 +88,10 @@ class CpuBackend final : public Backend {
     cpu::matmul(a, b, bias, out);
   }
 
-  std::optional<std::string> declines(FusedCall, DType) const override { return {}; }
+  std::optional<std::string> declines(FusedCall call, DType /*dtype*/) const override {
+    if (call == FusedCall::library_dropout) return kNoLibraryDropout;
+    return {};
+  }
   void softmax(const View& x, bool logarithm, const View& out) override {
     cpu::softmax(x, logarithm, out);
   }
@@ -98,6 +104,12 @@ class CpuBackend final : public Backend {
   }
   void dropout(const View& x, double rate, RandomKey key, const View& out) override {
     cpu::dropout(x, rate, key, out);
+  }
+  std::unique_ptr<SavedState> library_dropout(const View&, double, const View&) override {
+    throw UnsupportedError(kNoLibraryDropout);
+  }
+  void library_dropout_gradient(const SavedState&, const View&, const View&) override {
+    throw UnsupportedError(kNoLibraryDropout);
   }
   void sgd_step(const SgdStep& step) override { cpu::sgd_step(step); }
   void rmsprop_step(const RmspropStep& step) override { cpu::rmsprop_step(step); }

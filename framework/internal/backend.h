@@ -33,8 +33,12 @@ class Backend {
   virtual void release(void* data, std::size_t bytes) noexcept = 0;
   virtual MemoryUsage memory_usage() const = 0;
   virtual void release_cached_memory() = 0;
+  /// `host` may be changed or freed as soon as this returns.
   virtual void upload(const void* host, void* device, std::size_t bytes) = 0;
+  /// Waits for the values.
   virtual void download(const void* device, void* host, std::size_t bytes) = 0;
+  /// Waits for all work given so far. Other calls may return first, but take effect in order.
+  virtual void synchronize() = 0;
 
   // Element by element. All views have one shape, and inputs may have any strides.
 
@@ -91,6 +95,12 @@ class Backend {
   /// out = u >= float(rate) ? x * (1 / (1 - rate)) : 0, where u is the float32 uniform draw that
   /// `random` gives for `key`.
   virtual void dropout(const View& x, double rate, internal::RandomKey key, const View& out) = 0;
+  /// Dropout from a library's own random stream, for runs that nobody seeded. Returns the mask.
+  virtual std::unique_ptr<internal::SavedState> library_dropout(const View& x, double rate,
+                                                                const View& out) = 0;
+  /// Applies that mask to `x`, as often as asked.
+  virtual void library_dropout_gradient(const internal::SavedState& mask, const View& x,
+                                        const View& out) = 0;
   virtual void sgd_step(const internal::SgdStep& step) = 0;
   virtual void rmsprop_step(const internal::RmspropStep& step) = 0;
   virtual void adam_step(const internal::AdamStep& step) = 0;

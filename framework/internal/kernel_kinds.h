@@ -89,6 +89,12 @@ enum class ActivationKind : std::uint8_t {
 };
 
 /// The optional calls of a backend, besides the recurrent ones.
-enum class FusedCall : std::uint8_t { softmax, softmax_loss, dropout, optimizer_step };
+enum class FusedCall : std::uint8_t {
+  softmax,
+  softmax_loss,
+  dropout,
+  library_dropout,
+  optimizer_step
+};
 
 }  // namespace cornu::internal

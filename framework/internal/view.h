@@ -18,6 +18,9 @@ struct View {
   /// Null where the values can change unnoticed, so that nothing may be cached.
   PackedCache* cache = nullptr;
   std::uint64_t version = 0;
+  /// Off the CPU: the same elements in host memory, with the same strides, if they are known there.
+  /// Indices and masks are read from it, so that the host need not wait for the device.
+  const void* host = nullptr;
 
   /// False for an optional argument that was left out.
   bool present() const { return data != nullptr; }
