@@ -22,10 +22,29 @@ std::int64_t cost_of(const Product<T>& p) {
   return std::max<std::int64_t>(p.m, 4) * p.k * std::max<std::int64_t>(p.n, 8);
 }
 
+enum class Method : std::uint8_t { own_kernel, sgemm, primitive };
+
+/// The fastest way, as measured on AVX2. It depends on the shape alone, never on what has been
+/// compiled already, so that a product always gives the same bits.
+Method method_for(const Product<float>& p) {
+  const std::int64_t work = p.m * p.k * p.n;
+  if (p.m == 1 || p.n == 1) return Method::sgemm;
+  if (work < 1 << 18) return Method::own_kernel;
+  // The size that changes from call to call. In a weight's gradient, `a` is transposed.
+  const std::int64_t samples = p.a.column_stride == 1 ? p.m : p.k;
+  if (samples > 256 || p.n < 16 || p.b.column_stride != 1) return Method::sgemm;
+  // Here sgemm is up to twice as slow. Only round batch sizes are compiled for, which bounds the
+  // number of primitives however the batches vary.
+  return samples % 16 == 0 && work >= 1 << 20 ? Method::primitive : Method::own_kernel;
+}
+
 template <class T>
 void multiply_on_threads(const Product<T>& p, std::int64_t threads) {
   if constexpr (std::is_same_v<T, float>) {
-    if (suits_onednn(p)) return onednn_multiply(p, threads > 1 ? thread_count() : 1);
+    const int team = threads > 1 ? thread_count() : 1;
+    const Method method = method_for(p);
+    if (method == Method::sgemm) return multiply_by_sgemm(p, team);
+    if (method == Method::primitive) return multiply_by_primitive(p, team);
   }
   const bool by_rows = p.m >= p.n;
   const std::int64_t length = by_rows ? p.m : p.n, units = (length + kSplitUnit - 1) / kSplitUnit;

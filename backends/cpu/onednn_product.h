@@ -4,11 +4,13 @@
 
 namespace cornu::internal::cpu {
 
-/// False for products so small or so thin that cornu's own kernel is the faster. It depends on the
-/// shape alone, so a product always gives the same bits.
-bool suits_onednn(const Product<float>& product);
+// In `a` and in `b`, one stride is 1.
 
-/// In `a` and in `b`, one stride is 1.
-void onednn_multiply(const Product<float>& product, int threads);
+/// Through oneDNN's `sgemm`, whose kernels serve every shape.
+void multiply_by_sgemm(const Product<float>& p, int threads);
+
+/// Through a matmul primitive. The first product of each shape costs a millisecond more, for its
+/// compilation; each thread keeps its most recent primitives.
+void multiply_by_primitive(const Product<float>& p, int threads);
 
 }  // namespace cornu::internal::cpu
