@@ -29,14 +29,16 @@ template <Reduction kKind, class T>
 void into_totals(const void* data, std::int64_t rows, std::int64_t stride, std::int64_t columns,
                  void* out) {
   using Wide = Total<kKind, T>;
+  // Four terms are added before they are widened. Factors are not: their errors would compound.
+  using Early = std::conditional_t<kKind == Reduction::prod, Wide, T>;
   const T* x = static_cast<const T*>(data);
   Wide* totals = static_cast<Wide*>(out);
   std::int64_t row = 0;
   for (; row + 4 <= rows; row += 4) {
     const T *a = x + row * stride, *b = a + stride, *c = b + stride, *d = c + stride;
     write_elements(totals, columns, [=](std::int64_t i) HWY_ATTR {
-      return combine<kKind, Wide>(
-          totals[i], combine<kKind>(combine<kKind>(a[i], b[i]), combine<kKind>(c[i], d[i])));
+      return combine<kKind, Wide>(totals[i], combine<kKind>(combine<kKind, Early>(a[i], b[i]),
+                                                            combine<kKind, Early>(c[i], d[i])));
     });
   }
   for (; row < rows; ++row) {

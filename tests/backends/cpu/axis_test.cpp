@@ -60,7 +60,7 @@ TEST(CpuReduce, SumsAndMultipliesAlongAnyAxis) {
       on_every_setup([&] {
         EXPECT_TRUE(agree(reduced(Reduction::sum, terms), sums, rtol)) << dtype << shape;
         EXPECT_TRUE(agree(reduced(Reduction::prod, factors), products,
-                          size_of(dtype) == 2 ? rtol : rtol * std::sqrt(shape[1])))
+                          dtype == DType::float64 ? rtol * std::sqrt(shape[1]) : rtol))
             << dtype << shape;
       });
     }
