@@ -11,7 +11,7 @@ include(Dependencies)
 include(Rooms)
 
 cornu_add_room(framework LIBRARIES spdlog::spdlog)
-cornu_add_room(backends USES framework LIBRARIES DNNL::dnnl hwy::hwy cornu_openmp)
+cornu_add_room(backends USES framework LIBRARIES DNNL::dnnl hwy::hwy cornu_openmp ${CMAKE_DL_LIBS})
 cornu_add_room(layers USES framework)
 cornu_add_room(models USES framework layers
                LIBRARIES HDF5::HDF5 LibZip::zip nlohmann_json::nlohmann_json)

@@ -94,7 +94,7 @@ void summary(const Arguments& arguments) {
 void explain(const Arguments& arguments) {
   // The device is only asked about, so it need not be present.
   Arguments on_default_device = arguments;
-  on_default_device.device.reset();
+  if (arguments.device) on_default_device.device = "cpu";
   const Model model = open_model(on_default_device, kLayersOnly);
 
   ExplainOptions options;

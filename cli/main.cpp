@@ -114,7 +114,9 @@ void add_batch_size(const Command& command) {
 }
 
 void add_placement(const Command& command) {
-  command.option("--device", "NAME", &Arguments::device, "cpu (default) or cuda")
+  command
+      .option("--device", "NAME", &Arguments::device,
+              "cpu, cuda or cuda:N (default: a GPU if there is one)")
       ->check(name_of<Device>());
   command.option("--threads", "N", &Arguments::threads, "The most to use (default: one a core)")
       ->transform(at_least_one<int>());

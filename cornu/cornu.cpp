@@ -1,9 +1,9 @@
 // The umbrella: the one place that knows every room.
 
 #include <cornu/backends/cpu/backend.h>
+#include <cornu/backends/plugin/cuda_devices.h>
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/builtins.h>
-#include <cornu/framework/internal/message.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/internal/classes.h>
 #include <cornu/models/internal/classes.h>
@@ -12,20 +12,37 @@
 namespace cornu {
 
 namespace {
-constexpr const char* kNoCuda = "this build of cornu has no CUDA backend";
+
+#ifdef CORNU_NO_CUDA_REASON
+constexpr const char* kWhyNotBuilt = CORNU_NO_CUDA_REASON;
+#else
+constexpr const char* kWhyNotBuilt = "";
+#endif
+
+// Neither is ever destroyed, as static tensors may be released after they would be.
+
+Backend& cpu() {
+  static Backend* const backend = internal::make_cpu_backend().release();
+  return *backend;
 }
+
+internal::CudaDevices& gpus() {
+  static auto* const devices = new internal::CudaDevices(internal::default_search(kWhyNotBuilt));
+  return *devices;
+}
+
+}  // namespace
 
 Backend& internal::backend_for(const Device& device) {
-  if (device.kind() != DeviceKind::cpu) {
-    fail<DeviceError>("The device {} is not available: {}. Use \"cpu\".", device, kNoCuda);
-  }
-  // Never destroyed, as static tensors may be released after it would be.
-  static Backend* const cpu = make_cpu_backend().release();
-  return *cpu;
+  return device.kind() == DeviceKind::cpu ? cpu() : gpus().backend(device);
 }
 
+Device internal::best_device() { return gpus().offer() ? Device("cuda") : Device(); }
+
 std::vector<DeviceInfo> list_devices() {
-  return {{"cpu", true, internal::host_backend().description()}, {"cuda", false, kNoCuda}};
+  std::vector<DeviceInfo> devices = gpus().list();
+  devices.insert(devices.begin(), {"cpu", true, cpu().description()});
+  return devices;
 }
 
 void internal::register_builtin_classes() {

@@ -19,7 +19,8 @@ namespace {
 // Far above any machine, and low enough that starting them does not exhaust the process.
 constexpr int kMostThreads = 4096;
 
-alignas(8) std::atomic<Device> chosen_device;
+std::atomic<const Backend*> chosen_backend = nullptr;
+std::atomic<bool> tf32 = false;
 std::atomic<int> chosen_threads = 0;
 
 std::optional<int> parse_count(std::string_view digits) {
@@ -44,6 +45,17 @@ int default_threads() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
+Device device_by_environment() {
+  const char* wanted = std::getenv("CORNU_DEVICE");
+  if (wanted == nullptr || *wanted == '\0') return internal::best_device();
+  try {
+    return internal::backend_for(wanted).device();
+  } catch (Error& error) {
+    error.add_context("CORNU_DEVICE");
+    throw;
+  }
+}
+
 }  // namespace
 
 Device::Device(std::string_view name) {
@@ -61,11 +73,19 @@ std::string to_string(const Device& device) {
   return device.kind() == DeviceKind::cpu ? "cpu" : internal::text("cuda:{}", device.index());
 }
 
-Device default_device() { return chosen_device; }
-
-void set_default_device(const Device& device) {
-  chosen_device = internal::backend_for(device).device();
+Device default_device() {
+  if (const Backend* chosen = chosen_backend) return chosen->device();
+  static const Device fallback = device_by_environment();
+  return fallback;
 }
+
+void set_default_device(const Device& device) { chosen_backend = &internal::backend_for(device); }
+
+void synchronize(const Device& device) { internal::backend_for(device).synchronize(); }
+
+bool tf32_allowed() { return tf32; }
+
+void set_tf32_allowed(bool allowed) { tf32 = allowed; }
 
 int num_threads() {
   if (const int chosen = chosen_threads; chosen > 0) return chosen;

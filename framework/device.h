@@ -42,7 +42,8 @@ struct DeviceInfo {
 /// Every kind of device, usable or not.
 std::vector<DeviceInfo> list_devices();
 
-/// Where new layers live and ops run: as `CORNU_DEVICE` says, or else a GPU if there is one.
+/// Where new layers and created tensors live: as `CORNU_DEVICE` says, or else a GPU if there is
+/// one.
 Device default_device();
 /// A missing device is an error.
 void set_default_device(const Device& device);

@@ -40,6 +40,12 @@ class Fields {
       }
     }
   }
+  /// An option that `clone` keeps and files do not, such as one that only makes sense on this
+  /// machine.
+  template <class T>
+  void unsaved(std::string_view key, T& value) {
+    if (mode_ != Mode::write || copying()) option(key, value);
+  }
   /// An option that a loaded config must have.
   template <class T>
   void required(std::string_view key, T& value) {
@@ -65,6 +71,9 @@ class Fields {
   const Config* take(std::string_view key);
   void require_key(std::string_view key) const;
   void refuse_unknown_keys() const;
+
+  /// True while this thread writes an object only to make it anew.
+  static bool copying();
 
   Mode mode_;
   Config config_;

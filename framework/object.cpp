@@ -8,6 +8,21 @@ namespace cornu {
 using internal::fail;
 using internal::find_class;
 
+namespace {
+
+thread_local int copies_under_way = 0;
+
+struct CopyScope {
+  CopyScope() { ++copies_under_way; }
+  CopyScope(const CopyScope&) = delete;
+  CopyScope& operator=(const CopyScope&) = delete;
+  ~CopyScope() { --copies_under_way; }
+};
+
+}  // namespace
+
+bool Fields::copying() { return copies_under_way > 0; }
+
 std::string Object::class_name() const {
   const auto entry = find_class(typeid(*this));
   return entry ? entry->names.front() : internal::unqualified_name(typeid(*this));
@@ -119,6 +134,7 @@ std::shared_ptr<const Object> ObjectAccess::recreate(const Object& object) {
         "and list its options in describe.",
         object.label());
   }
+  const CopyScope copying;
   fresh->load(object.get_config());
   return fresh;
 }

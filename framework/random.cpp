@@ -73,6 +73,34 @@ Tensor drop(const Tensor& x, double rate, RandomKey key, const Shape& noise_shap
   return cast(where(kept, widened(x) * (1 / (1 - rate)), 0), x.dtype());
 }
 
+/// The mask comes from the backend's library, and is kept. Given one, it applies that again.
+class LibraryDropoutOp : public Op {
+ public:
+  explicit LibraryDropoutOp(double rate, std::shared_ptr<SavedState> mask = {})
+      : rate_(rate), mask_(std::move(mask)) {}
+
+  std::string_view name() const override { return "dropout"; }
+  void run(Forward& call) const override {
+    const View x = view_of(call.inputs[0]), out = view_of(call.outputs[0]);
+    if (mask_) call.backend.library_dropout_gradient(*mask_, x, out);
+    call.saved = mask_ ? mask_ : call.backend.library_dropout(x, rate_, out);
+  }
+  Tensors gradient(const Backward& call) const override {
+    return apply_op(LibraryDropoutOp(rate_, call.saved), contiguous(call.gradient()),
+                    call.input_specs[0]);
+  }
+
+ private:
+  double rate_;
+  std::shared_ptr<SavedState> mask_;
+};
+
+/// A library's masks differ from device to device, which only a run with no seed may allow.
+bool leaves_mask_to_library(const Tensor& x, const DropoutOptions& options) {
+  return x.device() != Device() && !options.noise_shape && !is_chosen(options.seed) &&
+         fuses(backend_of(x), FusedCall::library_dropout, x.dtype());
+}
+
 Shape concrete_noise_shape(const Shape& given, const Shape& shape) {
   Shape noise = given;
   for (int axis = -std::min(noise.rank(), shape.rank()); axis < 0; ++axis) {
@@ -161,7 +189,11 @@ Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
   const Shape noise = concrete_noise_shape(options.noise_shape.value_or(x.shape()), x.shape());
   const Tensor real = as_floating(x);
   if (rate == 0) return alias(real);
-  return rate == 1 ? zeros_like(real) : drop(real, rate, next_key(options.seed), noise);
+  if (rate == 1) return zeros_like(real);
+  if (leaves_mask_to_library(real, options)) {
+    return apply_op(LibraryDropoutOp(rate), contiguous(real), {real.shape(), real.dtype()});
+  }
+  return drop(real, rate, next_key(options.seed), noise);
 }
 
 }  // namespace cornu::random

@@ -10,11 +10,13 @@ namespace cornu {
 struct SeedGenerator::State {
   std::atomic<std::uint64_t> seed = 0;
   std::atomic<std::uint64_t> step = 0;
+  bool chosen = false;
 };
 
 namespace {
 
 thread_local bool streams_frozen = false;
+std::atomic<bool> global_seed_chosen = false;
 
 /// SplitMix64's mixer, so that seeds made from neighbouring numbers have nothing in common.
 std::uint64_t scrambled(std::uint64_t x) {
@@ -40,6 +42,10 @@ struct internal::SeedAccess {
     SeedGenerator::State& state = *(seed.generator_ ? *seed.generator_ : global_stream()).state_;
     return {state.seed, state.step.fetch_add(streams_frozen ? 0 : 1)};
   }
+  static bool is_chosen(const Seed& seed) {
+    return global_seed_chosen || seed.fixed_ ||
+           (seed.generator_ && seed.generator_->state_->chosen);
+  }
   static void restart(const SeedGenerator& generator, std::uint64_t seed) {
     generator.state_->seed = seed;
     generator.state_->step = 0;
@@ -49,6 +55,7 @@ struct internal::SeedAccess {
 SeedGenerator::SeedGenerator(std::optional<std::int64_t> seed) : state_(std::make_shared<State>()) {
   if (seed) {
     state_->seed = *seed;
+    state_->chosen = true;
   } else {
     const internal::RandomKey key = internal::next_key({});
     state_->seed = scrambled(key.seed ^ scrambled(key.step));
@@ -57,9 +64,12 @@ SeedGenerator::SeedGenerator(std::optional<std::int64_t> seed) : state_(std::mak
 
 void set_random_seed(std::uint64_t seed) {
   internal::SeedAccess::restart(global_stream(), scrambled(seed));
+  global_seed_chosen = true;
 }
 
 internal::RandomKey internal::next_key(const Seed& seed) { return SeedAccess::next(seed); }
+
+bool internal::is_chosen(const Seed& seed) { return SeedAccess::is_chosen(seed); }
 
 internal::RandomStreamScope::RandomStreamScope(bool frozen)
     : previous_(std::exchange(streams_frozen, frozen)) {}

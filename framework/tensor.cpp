@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/transfer.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/indexing.h>
 
@@ -15,17 +16,6 @@ namespace cornu {
 using namespace internal;
 
 namespace {
-
-/// Copies a contiguous tensor to or from the host.
-class TransferOp : public Op {
- public:
-  explicit TransferOp(Device source) : source_(source) {}
-  std::string_view name() const override { return "to"; }
-  Tensors gradient(const Backward& call) const override { return call.gradient().to(source_); }
-
- private:
-  Device source_;
-};
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const auto &first = impl(a).storage, &second = impl(b).storage;
@@ -70,7 +60,7 @@ Tensor Tensor::from_values(const void* data, DType dtype, const Shape& found,
   if (wanted && wanted->count() != found.count()) {
     fail<ShapeError>("A tensor of shape {} cannot be made of {} values.", *wanted, found.count());
   }
-  return from_pointer(data, dtype, wanted.value_or(found));
+  return from_pointer(data, dtype, wanted.value_or(found)).to(literal_device());
 }
 
 bool Tensor::defined() const { return impl_ && impl_->defined; }
@@ -107,7 +97,9 @@ void Tensor::read(void* destination, DType dtype, std::int64_t count) const {
         "item needs a tensor of one element, but the shape is {}. Use at or to_vector.", shape());
   }
   if (count == 0) return;
-  if (&backend_of(*this) != &host_backend()) return to(Device()).read(destination, dtype, count);
+  if (&backend_of(*this) != &host_backend()) {
+    return untracked_view(*this, impl_->layout).to(Device()).read(destination, dtype, count);
+  }
   host_backend().copy(source, {destination, dtype, shape(), row_major(shape())});
 }
 
@@ -116,11 +108,9 @@ const void* Tensor::host_pointer(DType wanted) const {
   if (wanted != dtype())
     fail<DTypeError>("data was asked for {}, but the tensor holds {}. Use cast or to_vector.",
                      wanted, dtype());
-  if (!is_contiguous() || device() != Device()) {
-    fail<StateError>(
-        "data needs a contiguous tensor on the CPU. Use clone, to(\"cpu\") or to_vector.");
-  }
-  return view.data;
+  if (!is_contiguous()) fail<StateError>("data needs a contiguous tensor. Use clone or to_vector.");
+  if (device() == Device() || size() == 0) return view.data;
+  return view.host != nullptr ? view.host : downloaded(*this);
 }
 
 void Tensor::assign(const Tensor& value) const {
@@ -134,7 +124,7 @@ void Tensor::assign(const Tensor& value) const {
         "stop_gradient, if that is meant.");
   }
   if (is_placeholder(value) && !value.is_symbolic()) return;  // Only shapes are being worked out.
-  const Tensor source = may_overlap(value, *this) ? copy(value) : value.to(device());
+  const Tensor source = (may_overlap(value, *this) ? copy(value) : value).to(device());
   const View from = broadcast_view(source, shape());
   if (size() > 0) backend_of(*this).copy(from, view_for_update(*this));
 }
@@ -145,21 +135,6 @@ void Tensor::assign(Scalar value) const {
 }
 
 Tensor Tensor::clone() const { return copy(*this); }
-
-Tensor Tensor::to(const Device& device) const {
-  Backend &source = backend_of(*this), &target = backend_for(device), &host = host_backend();
-  if (&source == &target || is_placeholder(*this)) return *this;
-  if (&source != &host && &target != &host) return to(Device()).to(device);
-
-  const Tensor dense = contiguous(*this);
-  Tensor moved = uninitialized(shape(), dtype(), target);
-  const std::size_t bytes = size() * size_of(dtype());
-  if (bytes > 0 && &source == &host) target.upload(view_of(dense).data, view_of(moved).data, bytes);
-  if (bytes > 0 && &target == &host)
-    source.download(view_of(dense).data, view_of(moved).data, bytes);
-  if (is_tracked(dense)) record(std::make_shared<TransferOp>(source.device()), dense, moved);
-  return moved;
-}
 
 Tensor Tensor::mask() const { return impl(*this).mask; }
 

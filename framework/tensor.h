@@ -21,7 +21,8 @@ struct TensorImpl;
 struct TensorAccess;
 }  // namespace internal
 
-/// A strided array. Copying a Tensor shares its values, as in Python; `clone` copies them.
+/// A strided array. One made from the program's data lies on the CPU, until an op or a layer needs
+/// it on a GPU. Copying a Tensor shares its values, as in Python; `clone` copies them.
 class Tensor {
   template <class T>
   using List = std::initializer_list<T>;
@@ -108,7 +109,8 @@ class Tensor {
       return std::vector<T>(values.begin(), values.end());
     }
   }
-  /// The elements of a contiguous CPU tensor whose dtype is T's, with no copy.
+  /// The elements of a contiguous tensor whose dtype is T's. On the CPU there is no copy. For a GPU
+  /// it is a download that the tensor keeps, and that lasts until it is next written to.
   template <Element T>
   const T* data() const {
     return static_cast<const T*>(host_pointer(dtype_of<T>()));

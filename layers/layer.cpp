@@ -93,6 +93,7 @@ void Layer::add_layer(const Layer& layer, const std::string& path) const {
 }
 
 AnyLayer Layer::clone_layer() const {
+  const BackendScope beside(*state_->backend);
   AnyLayer twin = AnyLayer(*this).recreate();
   if (!built()) return twin;
   {

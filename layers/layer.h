@@ -78,6 +78,8 @@ class Layer : public Object {
   /// What this layer computes on.
   const Backend* backend() const;
   Device device() const;
+  /// Moves it, with its sublayers and all their weights. If that fails, nothing has moved.
+  void to(const Device& device) const;
   bool built() const;
   /// Whether both are one layer.
   bool is(const Layer& other) const { return &*state_ == &*other.state_; }
@@ -111,8 +113,10 @@ class Layer : public Object {
   virtual void check_inputs(const Tensors& /*inputs*/, const CallOptions& /*options*/) const {}
   /// Whether results take on the mask of the first input, unless `call` gave them one.
   virtual bool supports_masking() const { return false; }
-  /// Whether floating inputs are cast to `compute_dtype` before the call.
+  /// Whether floating inputs are cast to `compute_dtype` and moved to `device` before the call.
   virtual bool casts_inputs() const { return true; }
+  /// Runs after `to`, for state other than weights.
+  virtual void moved() const {}
 
   void add_weight(const Weight& slot, const std::string& name, const Shape& shape,
                   const WeightOptions& options = {}) const;

@@ -1,6 +1,8 @@
 #include <unordered_set>
+#include <utility>
 
 #include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>
@@ -35,7 +37,8 @@ Tensor initial_value(const Shape& shape, DType dtype, const Initializer& initial
     fail<ShapeError>("the initializer was asked for the shape {}, but gave {}.", shape,
                      value.shape());
   }
-  return copy(cast(value, dtype));  // The initializer may keep what it returned.
+  return copy(cast(value, dtype)
+                  .to(current_backend().device()));  // The initializer may keep what it returned.
 }
 
 }  // namespace
@@ -75,6 +78,17 @@ void Layer::add_weight(const Weight& slot, const std::string& name, const Shape&
   WeightAccess::set(slot, initial_value(shape, dtype, *options.initializer));
   WeightAccess::describe(slot, name, this->name() + "/" + name, can_train && trainable());
   state_->weights.push_back({slot, can_train});
+}
+
+void Layer::to(const Device& device) const {
+  Backend& backend = backend_for(device);
+  const std::vector<Weight> slots = weights();
+  Tensors values;
+  for (const Weight& weight : slots) values.push_back(stop_gradient(weight).to(device));
+  for (std::size_t i = 0; i < slots.size(); ++i) WeightAccess::set(slots[i], values[i]);
+  for_each_layer(*this, [&](const Layer& layer) {
+    if (std::exchange(layer.state_->backend, &backend) != &backend) layer.moved();
+  });
 }
 
 void Layer::set_trainable(bool trainable) const {

@@ -56,6 +56,10 @@ void WeightAccess::set(const Weight& slot, const Tensor& value) {
   target.defined = true;
 }
 
+void WeightAccess::move(const Weight& slot, const Device& device) {
+  if (slot.device() != device) set(slot, stop_gradient(slot).to(device));
+}
+
 void WeightAccess::describe(const Weight& slot, std::string name, std::string path,
                             bool trainable) {
   *slot.info_ = {std::move(name), std::move(path), trainable};

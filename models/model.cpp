@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/shaping.h>
@@ -148,6 +149,7 @@ Tensors Model::call_all(const Tensors& inputs, const CallOptions& options) const
 }
 
 Model Model::clone() const {
+  const BackendScope beside(LayerAccess::backend(*this));
   std::map<const LayerState*, AnyLayer> twins;
   const auto twin_of = [&](const Layer& layer) {
     AnyLayer& twin = twins[&LayerAccess::state(layer)];

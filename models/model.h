@@ -71,6 +71,7 @@ class Model : public Layer {
   /// One step of the optimizer, on one batch.
   Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensor& sample_weight = {}) const;
   /// The output for each sample, in a tensor of its own. Several threads may call it at once.
+  /// The result is on the CPU, wherever the model is.
   Tensor predict(const Tensors& x, const PredictOptions& options = {}) const;
   /// `predict`, for a model with several outputs.
   Tensors predict_outputs(const Tensors& x, const PredictOptions& options = {}) const;

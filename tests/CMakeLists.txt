@@ -10,21 +10,48 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(cornu_test_support STATIC ${support_sources})
 target_include_directories(cornu_test_support PUBLIC ${CORNU_INCLUDE_ROOT}/tests
                                                      ${CORNU_INCLUDE_ROOT}/backends)
-target_link_libraries(cornu_test_support PUBLIC cornu::cornu GTest::gmock GTest::gtest_main
+target_link_libraries(cornu_test_support PUBLIC cornu::cornu GTest::gmock GTest::gtest
                                                 rapidcheck fmt::fmt)
+
+if(CORNU_HAVE_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/standin/CMakeLists.txt)
+  add_subdirectory(standin)
+endif()
 
 # One program for each folder that holds *_test.cpp files: layers/core gives layers_core_test.
 # A folder that needs more says so in an `extras.cmake`, where ${suite} is its target.
+# ${suite_devices} says where ctest runs it: on the `cpu`, on the CUDA `standin`, or on both.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
+if(NOT CORNU_HAVE_CUDA)
+  list(FILTER folders EXCLUDE REGEX "(^|/)(cuda|standin)(/|$)")
+endif()
+
 foreach(folder ${folders})
   string(REPLACE / _ suite ${folder}_test)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${suite} ${sources})
   set_target_properties(${suite} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${suite} PRIVATE cornu_test_support)
+
+  set(suite_devices cpu)
+  set(on_device CORNU_DEVICE=cuda)
+  if(folder MATCHES "^(framework|layers|models)/")
+    list(APPEND suite_devices standin)
+  endif()
+  # Models get their data from the host, as in real use. Ops and layers get it on the device.
+  if(folder MATCHES "^(framework|layers)/")
+    list(APPEND on_device CORNU_TEST_DATA_ON_DEVICE=1)
+  endif()
   include(${folder}/extras.cmake OPTIONAL)
-  gtest_discover_tests(${suite} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT 300)
+
+  if(cpu IN_LIST suite_devices)
+    gtest_discover_tests(${suite} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                         PROPERTIES TIMEOUT 300 ENVIRONMENT CORNU_DEVICE=cpu)
+  endif()
+  if(standin IN_LIST suite_devices AND CORNU_HAVE_CUDA)
+    add_test(NAME standin.${suite} COMMAND ${suite} --gtest_brief=1)
+    set_tests_properties(standin.${suite} PROPERTIES TIMEOUT 900 LABELS standin ENVIRONMENT
+                         "${on_device};CORNU_CUDA_PLUGIN=${CMAKE_CURRENT_BINARY_DIR}/libcornu_cuda_standin.so")
+  endif()
 endforeach()

@@ -8,6 +8,9 @@ namespace cornu::internal {
 /// device is missing. The umbrella defines this, as only it knows the backends.
 Backend& backend_for(const Device& device);
 
+/// The first GPU if one can be used, or else the CPU. The umbrella defines this too.
+Device best_device();
+
 Backend& host_backend();
 
 /// Where created tensors go: the running layer's backend, or else the default device's.

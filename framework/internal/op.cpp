@@ -18,6 +18,11 @@ void refuse_symbolic(const Op& op, const Tensor& input) {
   }
 }
 
+/// Null for a placeholder, and for an input that was left out.
+Backend* holder_of(const Tensor& input) {
+  return input.defined() && !is_placeholder(input) ? &backend_of(input) : nullptr;
+}
+
 /// The backend that holds the inputs, or nullptr if one is a placeholder.
 Backend* common_backend(const Op& op, const Tensors& inputs) {
   Backend* backend = nullptr;
@@ -25,21 +30,42 @@ Backend* common_backend(const Op& op, const Tensors& inputs) {
   for (const Tensor& input : inputs) {
     if (!input.defined()) continue;
     refuse_symbolic(op, input);
-    const Storage* storage = impl(input).storage.get();
-    has_values = has_values && storage != nullptr;
-    if (storage == nullptr) continue;
-    if (backend != nullptr && backend != storage->backend) {
-      fail<DeviceError>(
-          "{} needs its tensors on one device, but got {} and {}. Move one with to().", op.name(),
-          backend->device(), storage->backend->device());
-    }
-    backend = storage->backend;
+    backend = holder_of(input);
+    has_values = has_values && backend != nullptr;
   }
   if (!has_values) return nullptr;
   return backend != nullptr ? backend : &current_backend();
 }
 
 }  // namespace
+
+bool are_scattered(const Tensors& inputs) {
+  const Backend* seen = nullptr;
+  bool scattered = false;
+  for (const Tensor& input : inputs) {
+    if (!input.defined()) continue;
+    const Backend* holder = holder_of(input);
+    if (holder == nullptr) return false;  // Nothing will run.
+    scattered = scattered || (seen != nullptr && seen != holder);
+    seen = holder;
+  }
+  return scattered;
+}
+
+Tensors gathered(const Op& op, const Tensors& inputs) {
+  Device target;
+  for (const Tensor& input : inputs) {
+    if (!input.defined() || input.device() == Device()) continue;
+    if (target != Device() && target != input.device()) {
+      fail<DeviceError>("{} needs its tensors on one GPU, but got {} and {}. Move one with to().",
+                        op.name(), target, input.device());
+    }
+    target = input.device();
+  }
+  Tensors moved;
+  for (const Tensor& input : inputs) moved.push_back(input.defined() ? input.to(target) : input);
+  return moved;
+}
 
 Tensors execute(const Op& op, const Tensors& inputs, std::span<const Spec> results,
                 std::shared_ptr<SavedState>* saved) {

@@ -74,9 +74,19 @@ Tensors make_views(const Op& op, const Tensor& base, std::span<const Layout> lay
 void record(const std::shared_ptr<const Op>& op, const Tensors& inputs, const Tensors& outputs,
             const std::shared_ptr<SavedState>& saved = {});
 
-/// Runs `op` and records it. An optional input that is left out is an undefined tensor.
+/// Whether `inputs` lie on more than one device.
+bool are_scattered(const Tensors& inputs);
+/// `inputs`, with those on the host moved to the device of the others.
+Tensors gathered(const Op& op, const Tensors& inputs);
+
+/// Runs `op`, where its inputs lie, and records it. An optional input that is left out is an
+/// undefined tensor.
 template <class O>
 Tensors apply_many(O op, const Tensors& inputs, std::span<const Spec> results) {
+  if (are_scattered(inputs)) {
+    const Tensors together = gathered(op, inputs);
+    return apply_many(std::move(op), together, results);
+  }
   if (!is_tracked(inputs)) return execute(op, inputs, results, nullptr);
   std::shared_ptr<SavedState> saved;
   Tensors outputs = execute(op, inputs, results, &saved);

@@ -52,6 +52,8 @@ void add_obstacles_to_library(Path library, const RecurrentTraits& layer, const 
   choice.add(Obstacle::recurrent_activation, gates && *gates != ActivationKind::sigmoid);
   choice.add(Obstacle::recurrent_dropout, batch.training && layer.recurrent_dropout > 0);
   if (library == Path::cudnn) {
+    choice.add(Obstacle::use_cudnn, layer.use_cudnn == false);
+    choice.add(Obstacle::steps, batch.steps > kMostCudnnSteps);
     choice.add(Obstacle::reset_after, layer.cell == CellKind::gru && !layer.reset_after);
     choice.add(Obstacle::left_padding, batch.mask == MaskKind::left_padded);
     choice.add(Obstacle::mask_holes, batch.mask == MaskKind::holes);
@@ -124,7 +126,13 @@ RecurrentSpec RecurrentTraits::spec() const {
 }
 
 PathChoice choose_path(const RecurrentTraits& layer, const BatchFacts& batch, Path forced) {
-  return forced == Path::automatic ? fastest_path(layer, batch) : forced_path(forced, layer, batch);
+  if (forced != Path::automatic) return forced_path(forced, layer, batch);
+  if (layer.use_cudnn != true) return fastest_path(layer, batch);
+  PathChoice choice = forced_path(Path::cudnn, layer, batch);
+  choice.add(Obstacle::cudnn_required, !choice.has(Obstacle::forced));
+  choice.remove(Obstacle::forced);
+  choice.remove(Obstacle::forced_in_vain);
+  return choice;
 }
 
 Path library_path(DeviceKind device, Path forced) {

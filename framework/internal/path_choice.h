@@ -38,6 +38,7 @@ struct RecurrentTraits {
   bool return_sequences = false;
   bool zero_output_for_mask = false;
   bool unroll = false;
+  std::optional<bool> use_cudnn = {};
   DType dtype = DType::float32;
 
   /// Activations that the kernels lack come out as linear.
@@ -56,10 +57,13 @@ struct BatchFacts {
   const Backend* backend = nullptr;
 };
 
+inline constexpr std::int64_t kMostCudnnSteps = 65535;
+
 /// What stands in the way of a faster path. "The library" is cuDNN or oneDNN.
 enum class Obstacle : std::uint8_t {
   forced,
   forced_in_vain,  ///< The other obstacles are those against the forced path.
+  cudnn_required,  ///< Likewise, where use_cudnn is true.
   device,
   fused_is_faster,
   // Against the fused loop, and so against the library too.
@@ -70,6 +74,8 @@ enum class Obstacle : std::uint8_t {
   no_recurrent_activation_kernel,
   backend_declines_fused,
   // Against the library.
+  use_cudnn,
+  steps,
   activation,
   recurrent_activation,
   reset_after,
@@ -93,6 +99,7 @@ struct PathChoice {
   void add(Obstacle obstacle, bool applies = true) {
     if (applies) obstacles[static_cast<std::size_t>(obstacle)] = true;
   }
+  void remove(Obstacle obstacle) { obstacles[static_cast<std::size_t>(obstacle)] = false; }
 };
 
 /// The path of one call, and all that stands against a faster one. A `forced` path is always the

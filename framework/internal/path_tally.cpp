@@ -40,7 +40,8 @@ const char* library_activations(Path library, CellKind cell) {
 }
 
 Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext& context) {
-  const Path path = library_path(context.device, context.forced);
+  const bool strict = layer.use_cudnn == true && context.forced == Path::automatic;
+  const Path path = library_path(context.device, strict ? Path::cudnn : context.forced);
   const char* const library = path == Path::cudnn ? "cuDNN" : "oneDNN";
   const auto needs = [&](const char* value) { return text("{} needs {}", library, value); };
   switch (obstacle) {
@@ -48,6 +49,8 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
       return {text("the path is set to {}", context.forced)};
     case Obstacle::forced_in_vain:
       return {text("the path is set to {}, which fails", context.forced)};
+    case Obstacle::cudnn_required:
+      return {"use_cudnn is true, which fails"};
     case Obstacle::device:
       return path == Path::cudnn ? Reason{"the device is cpu", needs("a GPU")}
                                  : Reason{"the device is cuda", needs("the CPU")};
@@ -68,6 +71,11 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
     case Obstacle::backend_declines_fused:
       return {"the backend declines the fused loop",
               backend_reason(Path::fused, layer, context.backend)};
+    case Obstacle::use_cudnn:
+      return {"use_cudnn is false"};
+    case Obstacle::steps:
+      return {text("the input has more than {} steps", kMostCudnnSteps),
+              "cut it up, and pass the state on with stateful or initial_state"};
     case Obstacle::activation:
       return {"activation is " + shown(layer.activation),
               needs(library_activations(path, layer.cell))};

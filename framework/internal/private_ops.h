@@ -21,6 +21,8 @@ Tensor activate(ActivationKind kind, const Tensor& x);
 
 /// The key of the next draw from `seed`.
 RandomKey next_key(const Seed& seed);
+/// Whether the user chose this seed or the global one, and so may rely on the very draws.
+bool is_chosen(const Seed& seed);
 
 /// While one that is `frozen` is the innermost, draws on this thread move no random stream on.
 class RandomStreamScope {

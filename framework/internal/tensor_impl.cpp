@@ -90,20 +90,25 @@ View view_of(const Tensor& tensor) {
         source.layout.shape);
   }
   Storage& storage = *source.storage;
-  auto* first = static_cast<std::byte*>(storage.data);
-  if (first != nullptr)
-    first += source.layout.offset * static_cast<std::int64_t>(size_of(source.dtype));
-  return {first,
+  const auto first_in = [&](const Storage& block) {
+    auto* bytes = static_cast<std::byte*>(block.data);
+    if (bytes == nullptr) return bytes;
+    return bytes + source.layout.offset * static_cast<std::int64_t>(size_of(source.dtype));
+  };
+  const std::uint64_t version = storage.version;
+  return {first_in(storage),
           source.dtype,
           source.layout.shape,
           source.layout.strides,
           storage.borrowed ? nullptr : &storage.cache,
-          storage.version};
+          version,
+          storage.host_twin && version == 0 ? first_in(*storage.host_twin) : nullptr};
 }
 
 View view_for_update(const Tensor& tensor) {
   View view = view_of(tensor);
   if (tensor.defined()) view.version = ++impl(tensor).storage->version;
+  view.host = nullptr;
   return view;
 }
 

@@ -29,6 +29,8 @@ struct Storage {
   /// Counts the writes made after the values were first computed.
   std::atomic<std::uint64_t> version = 0;
   PackedCache cache;
+  /// The same bytes on the host, for uploaded integers and bools. Valid while `version` is 0.
+  std::shared_ptr<Storage> host_twin;
 };
 
 /// Where a tensor's elements lie in its storage.

@@ -1,3 +1,4 @@
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/broadcast.h>
 #include <cornu/framework/internal/indices.h>
 #include <cornu/framework/internal/message.h>
@@ -133,7 +134,8 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::optional<int
 Tensor one_hot(const Tensor& x, std::int64_t num_classes, int axis, DType dtype) {
   if (num_classes < 1)
     fail("one_hot needs num_classes to be 1 or more, but it is {}.", num_classes);
-  const Tensor hot = expand_dims(as_indices(x), -1) == arange(num_classes).to(x.device());
+  const BackendScope scope(backend_of(x));
+  const Tensor hot = expand_dims(as_indices(x), -1) == arange(num_classes);
   return contiguous(cast(moveaxis(hot, -1, axis), dtype));
 }
 

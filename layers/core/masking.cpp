@@ -1,6 +1,7 @@
 #include <cornu/layers/core/masking.h>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/reductions.h>
 #include <cornu/framework/ops/shaping.h>
@@ -33,8 +34,10 @@ void Masking::check_inputs(const Tensors& inputs, const CallOptions& /*options*/
 }
 
 Tensor Masking::call(const Tensor& x) const {
-  const Tensor keep = any(x != mask_value_, -1);
-  return where(expand_dims(keep, -1), x, 0).with_mask(keep);
+  // Made where `x` lies, as a mask that is on the host spares a GPU's recurrent layers a wait.
+  const Tensor values = is_floating(x.dtype()) ? cast(x, compute_dtype()) : x;
+  const Tensor keep = any(values != mask_value_, -1);
+  return where(expand_dims(keep, -1), values.to(device()), 0).with_mask(keep);
 }
 
 }  // namespace cornu

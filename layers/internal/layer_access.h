@@ -31,6 +31,8 @@ AnyLayer producer_of(const Tensor& tensor);
 struct WeightAccess {
   /// Puts `value` in the slot, sharing its storage. It may be a placeholder.
   static void set(const Weight& slot, const Tensor& value);
+  /// Puts the values on `device`, if they lie elsewhere.
+  static void move(const Weight& slot, const Device& device);
   static void describe(const Weight& slot, std::string name, std::string path, bool trainable);
 };
 

@@ -52,6 +52,12 @@ Spec common_spec(const Tensor& a, const Tensor& b) {
   return spec;
 }
 
+/// Moves `x` only if it lies on another GPU. Ids and masks are best left on the host, where they
+/// can be checked without a wait; an op that needs them on the device uploads them.
+Tensor within_reach(const Tensor& x, const Device& device) {
+  return !x.defined() || x.device() == Device() ? x : x.to(device);
+}
+
 bool is_symbolic_call(const Tensors& inputs, const CallOptions& options) {
   const Tensors all = arguments_of(inputs, options);
   if (inputs.empty() ||
@@ -139,17 +145,24 @@ void LayerCall::finish_first_call(const Tensors& inputs) const {
   state_.called = true;
 }
 
+Tensor LayerCall::prepare(const Tensor& input) const {
+  const Device device = layer_.device();
+  const bool converts = layer_.casts_inputs() && is_floating(input.dtype());
+  const Tensor values =
+      converts ? cast(input, layer_.compute_dtype()).to(device) : within_reach(input, device);
+  const Tensor given = input.mask(), mask = within_reach(given, device);
+  const bool same_mask = !given.defined() || &impl(mask) == &impl(given);
+  return &impl(values) == &impl(input) && same_mask ? input : values.with_mask(mask);
+}
+
 Tensors LayerCall::compute(const Tensors& inputs, const CallOptions& options) const {
   Tensors prepared = inputs;
   if (options.mask.defined()) prepared[0] = prepared[0].with_mask(options.mask);
-  for (Tensor& input : prepared) {
-    if (layer_.casts_inputs() && is_floating(input.dtype()) &&
-        input.dtype() != layer_.compute_dtype()) {
-      input = cast(input, layer_.compute_dtype()).with_mask(input.mask());
-    }
-  }
+  for (Tensor& input : prepared) input = prepare(input);
+  CallOptions settled{options.initial_state, options.mask, training_};
+  for (Tensor& state : settled.initial_state) state = within_reach(state, layer_.device());
   const Tensor mask = prepared[0].mask();
-  Tensors results = layer_.call_all(prepared, {options.initial_state, options.mask, training_});
+  Tensors results = layer_.call_all(prepared, settled);
   if (results.empty()) fail<StateError>("call returned no tensor.");
   for (Tensor& result : results) {
     if (!result.defined()) fail<StateError>("call returned an undefined tensor.");

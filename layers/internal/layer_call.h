@@ -23,6 +23,7 @@ class LayerCall {
   static bool training();
 
  private:
+  Tensor prepare(const Tensor& input) const;
   Tensors compute(const Tensors& inputs, const CallOptions& options) const;
   Tensors trace(const Tensors& inputs, const CallOptions& options);
   Tensors probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,

@@ -59,6 +59,7 @@ struct GRUOptions {
   bool stateful = false;
   bool unroll = false;
   bool reset_after = true;
+  std::optional<bool> use_cudnn = {};
   bool zero_output_for_mask = false;
   std::string name = {};
   bool trainable = true;

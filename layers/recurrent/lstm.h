@@ -59,6 +59,7 @@ struct LSTMOptions {
   bool go_backwards = false;
   bool stateful = false;
   bool unroll = false;
+  std::optional<bool> use_cudnn = {};
   bool zero_output_for_mask = false;
   std::string name = {};
   bool trainable = true;

@@ -67,6 +67,7 @@ void RNN::describe_loop(Fields& fields) {
   fields.option("go_backwards", options.go_backwards);
   fields.option("stateful", options.stateful);
   fields.option("unroll", options.unroll);
+  fields.unsaved("use_cudnn", options.use_cudnn);
   fields.option("zero_output_for_mask", options.zero_output_for_mask);
 }
 
@@ -76,6 +77,11 @@ void RNN::describe(Fields& fields) {
 }
 
 void RNN::configured() { set_cell(loop_->cell); }
+
+void RNN::moved() const {
+  for (Tensor& state : loop_->carried_states) state = state.to(device());
+  loop_->tally.clear();
+}
 
 void RNN::check_inputs(const Tensors& inputs, const CallOptions& options) const {
   internal::check_sequence_call(*this, {this}, inputs, options);

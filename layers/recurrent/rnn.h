@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct RNNOptions {
   bool stateful = false;
   /// Takes the unrolled path, which is the slowest.
   bool unroll = false;
+  /// By default cuDNN runs wherever it can, and leaving it on a GPU draws a warning. True makes
+  /// that an error, on the CPU too; false leaves it without a word. It is not saved.
+  std::optional<bool> use_cudnn = {};
   /// Whether a masked step gives zeros, and not the output before it.
   bool zero_output_for_mask = false;
   std::string name = {};
@@ -58,6 +62,7 @@ class RNN : public LayerOf<RNN> {
 
   void describe(Fields& fields) override;
   void configured() override;
+  void moved() const override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
   void build(const Shape& input) const override;
   Tensors call_all(const Tensors& inputs, const CallOptions& options) const override;

@@ -53,6 +53,7 @@ struct SimpleRNNOptions {
   bool stateful = false;
   bool unroll = false;
   std::optional<std::int64_t> seed = {};
+  std::optional<bool> use_cudnn = {};
   bool zero_output_for_mask = false;
   std::string name = {};
   bool trainable = true;

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
+#include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/losses/internal/targets.h>
 
 namespace cornu {
@@ -39,6 +40,8 @@ void Metric::update_state(const Tensor& y_true, const Tensor& y_pred,
                           const Tensor& sample_weight) const {
   try {
     const Tensor prediction = internal::checked_prediction(y_true, y_pred);
+    for (const Weight& variable : *variables_)
+      internal::WeightAccess::move(variable, prediction.device());
     update(y_true, prediction, sample_weight);
   } catch (Error& error) {
     error.add_context(internal::text("The metric \"{}\"", name()));

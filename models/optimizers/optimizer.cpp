@@ -42,8 +42,10 @@ Tensor limit_norm(const Tensor& x, const Tensor& squares, double limit) {
 
 Optimizer::Optimizer(const OptimizerOptions& options)
     : options_(options),
-      iterations_(zeros({}, DType::int32), "iteration", false),
-      learning_rate_(full({}, options.learning_rate), "learning_rate", false) {
+      // On the host, which reads both at every step.
+      iterations_(Tensor(0).to(Device()), "iteration", false),
+      learning_rate_(cast(Tensor(options.learning_rate).to(Device()), DType::float32),
+                     "learning_rate", false) {
   state_->variables = {iterations_, learning_rate_};
 }
 
@@ -181,6 +183,9 @@ std::vector<Optimizer::Update> Optimizer::plan_updates(const Tensors& gradients,
                        weight.path(), weight.shape(), gradients[i].shape());
     }
     if (weight.size() == 0) continue;
+    // The model may have moved since the last step.
+    for (const Slots& slots : state_->slots)
+      internal::WeightAccess::move(slots.of_weight[index], weight.device());
     const Tensor gradient = cast(gradients[i].to(weight.device()), weight.dtype());
     updates.push_back({weight, internal::contiguous(gradient), rate, step, index});
   }

@@ -101,7 +101,7 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
     }
     model.emplace(internal::model_without_values(file.model_config));
     for (const auto& [weight, value] : read_weights(file, *model)) {
-      internal::WeightAccess::set(weight, value);
+      internal::WeightAccess::set(weight, value.to(model->device()));
     }
     if (!options.compile) return;
     compile_if_possible(*model, file.compile_config, path.string());

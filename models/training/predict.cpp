@@ -32,7 +32,7 @@ Tensors allocate_like(const Tensors& outputs, std::int64_t samples, const Model&
           model.name());
     }
     results.push_back(internal::uninitialized(output.shape().with(0, samples), output.dtype(),
-                                              internal::backend_for(model.device())));
+                                              internal::host_backend()));
   }
   return results;
 }
@@ -61,7 +61,7 @@ Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) 
   }
   if (samples <= options.batch_size) {
     Tensors results = outputs(x, inference);
-    for (Tensor& result : results) result = sole_owner(result);
+    for (Tensor& result : results) result = sole_owner(result).to(Device());
     return results;
   }
   Tensors results;

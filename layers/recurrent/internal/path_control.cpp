@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/log.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 
 namespace cornu::internal {
@@ -40,14 +40,29 @@ ReasonContext reason_context(const RNN& layer, const Device& device) {
 }
 
 void require_possible(const Layer& owner, const RNN& layer, const PathChoice& choice) {
-  if (!choice.has(Obstacle::forced_in_vain)) return;
+  const bool strict = choice.has(Obstacle::cudnn_required);
+  if (!strict && !choice.has(Obstacle::forced_in_vain)) return;
   ReasonContext context = reason_context(layer, layer.device());
   context.forced = choice.path;
   PathChoice against = choice;
-  against.obstacles.reset(static_cast<std::size_t>(Obstacle::forced_in_vain));
-  fail("{} cannot take the {} path:\n  {}\nChange that, or leave the path automatic.",
+  against.remove(Obstacle::forced_in_vain);
+  against.remove(Obstacle::cudnn_required);
+  fail("{} cannot take the {} path:\n  {}\nChange that, or leave {}.",
        detail::ObjectAccess::label(owner), choice.path,
-       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), "\n  "));
+       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), "\n  "),
+       strict ? "use_cudnn unset" : "the path automatic");
+}
+
+void warn_of_leaving_cudnn(const Layer& owner, const RNN& layer, const PathChoice& choice) {
+  RecurrentState& state = RecurrentAccess::state(layer);
+  const bool intended = choice.has(Obstacle::forced) || state.traits.use_cudnn == false;
+  if (choice.path == Path::cudnn || intended || layer.device().kind() != DeviceKind::cuda) return;
+  if (state.warned_of_leaving_cudnn.exchange(true)) return;
+  log_at(LogLevel::warning,
+         "{} leaves cuDNN for the slower {} path:\n  {}\nChange that, or set use_cudnn = false if "
+         "it is meant.",
+         detail::ObjectAccess::label(owner), choice.path,
+         join(reasons_for(choice, state.traits, reason_context(layer, layer.device())), "\n  "));
 }
 
 void require_path(const Layer& owner, const RNN& layer, Path path) {

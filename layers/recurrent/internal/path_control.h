@@ -42,7 +42,10 @@ ReasonContext reason_context(const RNN& layer, const Device& device);
 /// taken.
 void require_possible(const Layer& owner, const RNN& layer, const PathChoice& choice);
 
-/// Throws likewise if no batch at all would let `layer` take `path`.
+/// Warns, once for each layer, if `choice` is not cuDNN on a GPU and the user did not ask for that.
+void warn_of_leaving_cudnn(const Layer& owner, const RNN& layer, const PathChoice& choice);
+
+/// Throws, giving the reasons, if no batch at all would let `layer` take `path`.
 void require_path(const Layer& owner, const RNN& layer, Path path);
 
 /// Forces `path` on `layer`, and starts its counts again.

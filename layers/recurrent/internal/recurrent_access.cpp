@@ -44,6 +44,7 @@ void RecurrentAccess::update_traits(const RNN& layer) {
   RecurrentTraits traits{.return_sequences = loop.options.return_sequences,
                          .zero_output_for_mask = loop.options.zero_output_for_mask,
                          .unroll = loop.options.unroll,
+                         .use_cudnn = loop.options.use_cudnn,
                          .dtype = layer.cell().compute_dtype()};
   if (const detail::BuiltinCell* cell = as_builtin(layer.cell())) {
     const detail::CellSettings& settings = cell->settings_;

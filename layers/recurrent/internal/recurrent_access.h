@@ -18,6 +18,7 @@ struct RecurrentState {
   RecurrentTraits traits;
   std::atomic<Path> forced = Path::automatic;
   PathTally tally;
+  std::atomic<bool> warned_of_leaving_cudnn = false;
   /// Where a stateful layer left off. Empty at the start.
   Tensors carried_states;
   /// What the layer returns, for `Tensors::set_description`.

@@ -69,6 +69,12 @@ class MatchedRun {
                            b.kernel, b.recurrent_kernel, b.bias, b.initial_h, b.initial_c});
   }
 
+  /// For a call that is only made to find shapes or paths, and so must not be refused.
+  Path possible_path(const BatchFacts& batch) const {
+    const PathChoice choice = choose_path(traits_, batch);
+    return choice.has(Obstacle::cudnn_required) ? Path::unrolled : choice.path;
+  }
+
   /// Chooses the path, and counts the batch.
   Path decide() const {
     // With nothing to compute there is nothing to choose, and no backend may see an empty view.
@@ -84,12 +90,13 @@ class MatchedRun {
                            .backend = layer.backend()};
     if (PathSurvey* survey = PathSurvey::active()) {
       for (const Direction& direction : directions_) survey->note(direction.layer, batch);
-      return choose_path(traits_, batch).path;
+      return possible_path(batch);
     }
-    if (is_placeholder(x_)) return choose_path(traits_, batch).path;
+    if (is_placeholder(x_)) return possible_path(batch);
 
     const PathChoice choice = choose_path(traits_, batch, state_of(directions_[0]).forced);
     require_possible(owner_, layer, choice);
+    warn_of_leaving_cudnn(owner_, layer, choice);
     for (const Direction& direction : directions_) state_of(direction).tally.add(choice);
     return choice.path;
   }

@@ -36,6 +36,7 @@ RNNOptions rnn_options_from(const Options& options) {
           .go_backwards = options.go_backwards,
           .stateful = options.stateful,
           .unroll = options.unroll,
+          .use_cudnn = options.use_cudnn,
           .zero_output_for_mask = options.zero_output_for_mask,
           .name = options.name,
           .trainable = options.trainable,

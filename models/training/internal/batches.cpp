@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops.h>
@@ -62,6 +63,7 @@ ArraySource::ArraySource(const Model& model, Batch samples, std::int64_t batch_s
 
 void ArraySource::restart() {
   position_ = 0;
+  const BackendScope on_host(host_backend());
   if (shuffle_) order_ = random::shuffle(arange(0, samples_.size(), 1, DType::int64));
 }
 
@@ -84,6 +86,7 @@ void ArraySource::check_shapes(const Model& model, const Loss& loss) const {
     const Tensor output = model(placeholders_for(samples_.x, rows), {.training = false});
     const Batch batch = samples_.slice(0, rows);
     const Tensor& weights = batch.sample_weight;
+    const BackendScope on_host(host_backend());
     loss(zeros(batch.y.shape(), batch.y.dtype()), ones(output.shape(), output.dtype()),
          weights.defined() ? ones(weights.shape()) : weights);
   }

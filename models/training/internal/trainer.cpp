@@ -1,8 +1,10 @@
 #include <cornu/models/training/internal/trainer.h>
 
 #include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/ops.h>
+#include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/internal/model_state.h>
 
 namespace cornu::internal {
@@ -23,6 +25,7 @@ Trainer::Trainer(const Model& model, Mode mode, std::string_view verb)
 }
 
 Logs Trainer::run(BatchSource& source, const Observers& observers) {
+  const BackendScope beside_model(LayerAccess::backend(model_));
   std::vector<Weight> weights;
   if (mode_ == Mode::train) {
     weights = model_.trainable_weights();

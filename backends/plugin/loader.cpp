@@ -1,0 +1,141 @@
+#include <cornu/backends/plugin/loader.h>
+
+#include <dlfcn.h>
+#include <glob.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+#include <sstream>
+
+#include <cornu/framework/internal/message.h>
+
+namespace cornu::internal {
+
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string folder_of(const std::string& file) {
+  const std::size_t slash = file.rfind('/');
+  return slash == std::string::npos ? "." : file.substr(0, slash);
+}
+
+std::string own_folder() {
+  Dl_info self{};
+  return dladdr(reinterpret_cast<const void*>(&own_folder), &self) != 0 ? folder_of(self.dli_fname)
+                                                                        : ".";
+}
+
+/// Libraries are never closed, so their handles need no owner.
+void* open_library(const std::string& file) { return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); }
+
+std::string last_error() {
+  const char* message = dlerror();
+  return message != nullptr ? message : "no reason given";
+}
+
+std::vector<std::string> matches(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, &globfree);
+  if (glob(pattern.c_str(), 0, nullptr, &found) != 0) return {};
+  return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+}
+
+/// Returns the folder that it came from.
+std::string load_library(const PluginSearch::Library& library,
+                         const std::vector<std::string>& folders) {
+  void* handle = open_library(library.file);
+  std::string reason = handle == nullptr ? last_error() : "";
+  for (const std::string& folder : folders) {
+    for (const std::string& file : matches(folder + "/" + library.file)) {
+      if (handle != nullptr) break;
+      handle = open_library(file);
+      if (handle == nullptr) reason = last_error();
+    }
+  }
+  if (handle == nullptr) {
+    fail<DeviceError>("no {} ({}); if it is installed, name its folder in CORNU_CUDA_LIBRARY_PATH",
+                      library.product, reason);
+  }
+  link_map* loaded = nullptr;
+  return dlinfo(handle, RTLD_DI_LINKMAP, &loaded) == 0 ? folder_of(loaded->l_name) : ".";
+}
+
+std::vector<std::string> library_folders() {
+  std::vector<std::string> folders;
+  std::istringstream listed(variable("CORNU_CUDA_LIBRARY_PATH"));
+  for (std::string folder; std::getline(listed, folder, ':');) {
+    if (!folder.empty()) folders.push_back(folder);
+  }
+  for (const std::string& toolkit :
+       {variable("CUDA_HOME"), variable("CONDA_PREFIX"), std::string("/usr/local/cuda*")}) {
+    if (!toolkit.empty()) folders.push_back(toolkit + "/lib*");
+  }
+  // pip's nvidia-* packages.
+  const std::string home = variable("HOME");
+  for (const std::string& python :
+       {variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), home.empty() ? home : home + "/.local",
+        std::string("/usr/local"), std::string("/usr")}) {
+    if (!python.empty()) folders.push_back(python + "/lib/python3*/*-packages/nvidia/*/lib");
+  }
+  return folders;
+}
+
+}  // namespace
+
+PluginSearch default_search(const std::string& why_not_built) {
+  // A plug-in that the user names must find its own libraries.
+  if (const std::string named = variable("CORNU_CUDA_PLUGIN"); !named.empty())
+    return {named, "CORNU_CUDA_PLUGIN names it", {}, {}, {}};
+
+  const std::string cuda = "CUDA 13 runtime", cublas = "cuBLAS 13", cudnn = "cuDNN 9";
+  // cuDNN aborts the process if it cannot find a part of itself, so each is loaded here first.
+  return {own_folder() + "/libcornu_cuda.so",
+          why_not_built,
+          "libcuda.so.1",
+          {{"libcudart.so.13", cuda},
+           {"libcublasLt.so.13", cublas},
+           {"libcublas.so.13", cublas},
+           {"libcudnn.so.9", cudnn},
+           {"libcudnn_graph.so.9", cudnn},
+           {"libcudnn_ops.so.9", cudnn},
+           {"libcudnn_adv.so.9", cudnn}},
+          library_folders()};
+}
+
+bool has_driver(const PluginSearch& search) {
+  return search.driver.empty() || open_library(search.driver) != nullptr;
+}
+
+const Plugin& load_plugin(const PluginSearch& search) {
+  // The driver comes first, so that a machine with no GPU loads none of CUDA's large libraries.
+  std::vector<std::string> missing;
+  if (!has_driver(search))
+    missing.push_back(text("no NVIDIA driver ({} was not found)", search.driver));
+  if (access(search.plugin.c_str(), F_OK) != 0) {
+    missing.push_back(text("the CUDA plug-in is not built ({} does not exist{}{})", search.plugin,
+                           search.why_not_built.empty() ? "" : ": ", search.why_not_built));
+  }
+  if (!missing.empty()) fail<DeviceError>("{}", join(missing, ", and "));
+
+  std::vector<std::string> folders = search.folders;
+  for (const PluginSearch::Library& library : search.libraries)
+    folders.insert(folders.begin(), load_library(library, folders));
+
+  void* handle = open_library(search.plugin);
+  if (handle == nullptr) fail<DeviceError>("the CUDA plug-in cannot be loaded ({})", last_error());
+  const auto entry = reinterpret_cast<PluginEntry>(dlsym(handle, kPluginEntry));
+  if (entry == nullptr) fail<DeviceError>("{} is not a plug-in of cornu's", search.plugin);
+  const Plugin& plugin = *entry();
+  if (plugin.version != kPluginVersion) {
+    fail<DeviceError>("{} was built for another version of cornu; build it again", search.plugin);
+  }
+  return plugin;
+}
+
+}  // namespace cornu::internal
