@@ -11,12 +11,13 @@ include(Dependencies)
 include(Rooms)
 
 cornu_add_room(framework LIBRARIES spdlog::spdlog)
-cornu_add_room(backends USES framework LIBRARIES DNNL::dnnl hwy::hwy cornu_openmp)
+cornu_add_room(backends EXCEPT cuda USES framework LIBRARIES DNNL::dnnl hwy::hwy cornu_openmp)
 cornu_add_room(layers USES framework)
 cornu_add_room(models USES framework layers
                LIBRARIES HDF5::HDF5 LibZip::zip nlohmann_json::nlohmann_json)
 include(Kernels)
 cornu_join_rooms(framework backends layers models)
+include(Cuda)
 
 # Some tests run the programs.
 if(CORNU_BUILD_PROGRAMS OR CORNU_BUILD_TESTS)
