@@ -187,7 +187,7 @@ void with_typed_errors(const Function& function) {
 }  // namespace
 
 std::optional<std::string> declines_rnn(const RecurrentSpec& spec, DType dtype,
-                                        [[maybe_unused]] bool will_differentiate) {
+                                        bool will_differentiate) {
   if (dtype != DType::float32) return text("dtype is {}; oneDNN needs float32", dtype);
   if (spec.cell == CellKind::simple_rnn) {
     if (spec.activation == ActivationKind::relu) {
@@ -200,6 +200,10 @@ std::optional<std::string> declines_rnn(const RecurrentSpec& spec, DType dtype,
     return "activation is not tanh, which oneDNN needs";
   } else if (spec.recurrent_activation != ActivationKind::sigmoid) {
     return "recurrent_activation is not sigmoid, which oneDNN needs";
+  }
+  // 3.13 writes past the end of its scratchpad when there are many more features than units.
+  if (CORNU_ONEDNN_3 && will_differentiate && spec.cell == CellKind::gru && !spec.reset_after) {
+    return "reset_after is false, and oneDNN 3's backward pass for that GRU can crash";
   }
   return std::nullopt;
 }

@@ -328,6 +328,11 @@ TEST_P(Cells, OneDnnGetsTheRecurrentGradientRightWithoutInitialStates) {
   check_onednn(Problem(options));
 }
 
+// Without reset_after, oneDNN 3's GRU writes far past its scratchpad on the way back.
+TEST_P(Cells, OneDnnSurvivesOrDeclinesFarMoreFeaturesThanUnits) {
+  check_onednn(Problem(sized(64, 2, 2000, 1)));
+}
+
 // With oneDNN's own scratchpad, a primitive crashes on any thread but the one that made it.
 TEST_P(Cells, RunsOnOtherThreadsThanTheFirstAndOnSeveralAtOnce) {
   const Problem problem(sized(5, 6, 7, 18));
