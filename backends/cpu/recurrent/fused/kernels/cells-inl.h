@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <cstdint>
+#include <type_traits>
 
 #include <cornu/backends/cpu/recurrent/fused/kernels/activations-inl.h>
 #include <cornu/backends/cpu/recurrent/fused/kernels/rows-inl.h>
@@ -61,7 +62,11 @@ struct Units {
   }
 };
 
-struct SimpleRnnEquations {
+// A gated cell is two stages, each a loop of its own. In one loop, each vector is such a long chain
+// of dependent instructions that the processor cannot overlap it with the next.
+
+/// h' = act(a)
+struct SimpleRnn {
   template <class U>
   static HWY_INLINE void run(Forward, const U& u) {
     u.take_h();
@@ -75,80 +80,81 @@ struct SimpleRnnEquations {
   }
 };
 
-struct LstmEquations {
-  static constexpr int kI = 0, kF = 1, kG = 2, kO = 3;
+constexpr int kLstmI = 0, kLstmF = 1, kLstmG = 2, kLstmO = 3;
 
+/// c' = f * c + i * g
+struct LstmMemory {
   template <class U>
   static HWY_INLINE void run(Forward, const U& u) {
     const auto previous_c = u.get(u.c);
     u.save(kLstmPreviousCBlock, previous_c);
-    u.take_h();
-    const auto i = u.activate(u.gate, kI, u[kI]);
-    const auto f = u.activate(u.gate, kF, u[kF]);
-    const auto g = u.activate(u.act, kG, u[kG]);
-    const auto o = u.activate(u.gate, kO, u[kO]);
-    const auto c = hn::MulAdd(f, previous_c, i * g);
-    u.put(u.c, c);
-    u.put(u.h, o * u.act(c));
+    const auto g = u.activate(u.act, kLstmG, u[kLstmG]);
+    const auto i = u.activate(u.gate, kLstmI, u[kLstmI]);
+    const auto f = u.activate(u.gate, kLstmF, u[kLstmF]);
+    u.put(u.c, hn::MulAdd(f, previous_c, i * g));
+  }
+
+  /// c' again, which is cheaper than keeping it.
+  template <class U>
+  static HWY_INLINE auto recall(const U& u) {
+    return hn::MulAdd(u.gate.recall(u[kLstmF]).value, u[kLstmPreviousCBlock],
+                      u.gate.recall(u[kLstmI]).value * u.act.recall(u[kLstmG]).value);
   }
 
   template <class U>
   static HWY_INLINE void run(Backward, const U& u) {
-    const auto i = u.gate.recall(u[kI]);
-    const auto f = u.gate.recall(u[kF]);
-    const auto g = u.act.recall(u[kG]);
-    const auto o = u.gate.recall(u[kO]);
-    const auto previous_c = u[kLstmPreviousCBlock];
-    const auto squashed_c = u.act.at(hn::MulAdd(f.value, previous_c, i.value * g.value));
-    const auto dh = u.get(u.h);
-    const auto dc = hn::MulAdd(dh * o.value, squashed_c.slope, u.get(u.c));
-    u.save_gradient(kI, dc * (g.value * i.slope));
-    u.save_gradient(kF, dc * (previous_c * f.slope));
-    u.save_gradient(kG, dc * (i.value * g.slope));
-    u.save_gradient(kO, squashed_c.value * (dh * o.slope));
+    const auto i = u.gate.recall(u[kLstmI]);
+    const auto f = u.gate.recall(u[kLstmF]);
+    const auto g = u.act.recall(u[kLstmG]);
+    const auto dc = u.get(u.c);
+    u.save_gradient(kLstmI, dc * g.value * i.slope);
+    u.save_gradient(kLstmF, dc * u[kLstmPreviousCBlock] * f.slope);
+    u.save_gradient(kLstmG, dc * i.value * g.slope);
     u.put(u.c, dc * f.value);
+  }
+};
+
+/// h' = o * act(c')
+struct LstmOutput {
+  template <class U>
+  static HWY_INLINE void run(Forward, const U& u) {
+    u.take_h();
+    const auto squashed_c = u.act(u.get(u.c));
+    u.put(u.h, u.activate(u.gate, kLstmO, u[kLstmO]) * squashed_c);
+  }
+
+  template <class U>
+  static HWY_INLINE void run(Backward, const U& u) {
+    const auto o = u.gate.recall(u[kLstmO]);
+    const auto dh = u.get(u.h);
+    const auto squashed_c = u.act.at(LstmMemory::recall(u));
+    u.save_gradient(kLstmO, squashed_c.value * (dh * o.slope));
+    u.put(u.c, hn::MulAdd(dh * o.value, squashed_c.slope, u.get(u.c)));
     u.put(u.h, u.zero());
   }
 };
 
 constexpr int kGruZ = 0, kGruR = 1, kGruN = 2;
 
-/// The end of every GRU: h' = z * h + (1 - z) * n.
-struct GruBlendEquations {
-  template <class U>
-  static HWY_INLINE void blend(const U& u, typename U::V candidate_input) {
-    const auto z = u.activate(u.gate, kGruZ, u[kGruZ]);
-    const auto n = u.activate(u.act, kGruN, candidate_input);
-    u.put(u.h, hn::MulAdd(z, u.take_h(), hn::NegMulAdd(z, n, n)));
-  }
-
-  /// Returns the gradient of the candidate's input.
-  template <class U>
-  static HWY_INLINE typename U::V unblend(const U& u) {
-    const auto z = u.gate.recall(u[kGruZ]);
-    const auto n = u.act.recall(u[kGruN]);
-    const auto dh = u.get(u.h);
-    const auto dn = hn::NegMulAdd(z.value, dh, dh) * n.slope;
-    u.save_gradient(kGruZ, dh * (u[u.previous_h] - n.value) * z.slope);
-    u.save_gradient(kGruN, dn);
-    u.put(u.h, dh * z.value);
-    return dn;
-  }
-
+/// With reset_after, r scales the result of the candidate's recurrent product.
+struct GruResetAfter {
   template <class U>
   static HWY_INLINE void run(Forward, const U& u) {
-    blend(u, u[kGruN]);
+    const auto r = u.activate(u.gate, kGruR, u[kGruR]);
+    u.save(kGruN, hn::MulAdd(r, u[kGruResetBlock], u[kGruN]));
   }
 
   template <class U>
   static HWY_INLINE void run(Backward, const U& u) {
-    unblend(u);
-    u.put(u.c, u.zero());
+    const auto r = u.gate.recall(u[kGruR]);
+    const auto dn = u[kGruN];
+    u.save_gradient(kGruR, dn * u[kGruResetBlock] * r.slope);
+    u.save_gradient(kGruResetBlock, dn * r.value);
   }
 };
 
-/// Without reset_after, the candidate's recurrent product reads r * h.
-struct GruResetEquations {
+/// Without it, r scales the h that the product reads.
+struct GruResetBefore {
   template <class U>
   static HWY_INLINE void run(Forward, const U& u) {
     u.save(kGruResetBlock, u.activate(u.gate, kGruR, u[kGruR]) * u.get(u.h));
@@ -160,47 +166,59 @@ struct GruResetEquations {
     const auto d_reset_h = u.get(u.c);
     u.save_gradient(kGruR, d_reset_h * u[u.previous_h] * r.slope);
     u.put(u.h, hn::MulAdd(d_reset_h, r.value, u.get(u.h)));
+    u.put(u.c, u.zero());
   }
 };
 
-/// With reset_after, r scales the result of that product.
-struct GruEquations {
+/// h' = z * h + (1 - z) * n
+struct GruBlend {
   template <class U>
   static HWY_INLINE void run(Forward, const U& u) {
-    const auto r = u.activate(u.gate, kGruR, u[kGruR]);
-    GruBlendEquations::blend(u, hn::MulAdd(r, u[kGruResetBlock], u[kGruN]));
+    const auto n = u.activate(u.act, kGruN, u[kGruN]);
+    const auto z = u.activate(u.gate, kGruZ, u[kGruZ]);
+    u.put(u.h, hn::MulAdd(z, u.take_h(), hn::NegMulAdd(z, n, n)));
   }
 
   template <class U>
   static HWY_INLINE void run(Backward, const U& u) {
-    const auto r = u.gate.recall(u[kGruR]);
-    const auto dn = GruBlendEquations::unblend(u);
-    u.save_gradient(kGruR, dn * u[kGruResetBlock] * r.slope);
-    u.save_gradient(kGruResetBlock, dn * r.value);
+    const auto z = u.gate.recall(u[kGruZ]);
+    const auto n = u.act.recall(u[kGruN]);
+    const auto dh = u.get(u.h);
+    u.save_gradient(kGruZ, dh * (u[u.previous_h] - n.value) * z.slope);
+    u.save_gradient(kGruN, hn::NegMulAdd(z.value, dh, dh) * n.slope);
+    u.put(u.h, dh * z.value);
   }
 };
 
-template <class Cell, class Pass, class T, class Activation, class GateActivation>
-HWY_NOINLINE void run_rows(const CellStep<T> step, Activation act, GateActivation gate) {
+template <class Stage, class Pass, class T, class Activation, class GateActivation>
+HWY_NOINLINE void run_rows(const CellStep<T>& given, Activation act, GateActivation gate) {
+  const CellStep<T> step = given;  // A copy, which the stores below cannot change.
   for (std::int64_t row = 0; row < step.rows; ++row) {
     for (std::int64_t unit = 0; unit < step.units; unit += kLanes<T>) {
-      Cell::run(Pass(), Units<T, Activation, GateActivation>{
-                            act, gate, step.records.row(row) + unit, step.h.row(row) + unit,
-                            step.c.row(row) + unit, step.block_width, step.previous_h_block,
-                            step.units - unit});
+      Stage::run(Pass(), Units<T, Activation, GateActivation>{
+                             act, gate, step.records.row(row) + unit, step.h.row(row) + unit,
+                             step.c.row(row) + unit, step.block_width, step.previous_h_block,
+                             step.units - unit});
     }
   }
 }
 
-template <class Cell, class Pass, class T>
-void run_with_activations(const CellStep<T>& step) {
+template <class Stage, class Pass, class T>
+void run_stage(const CellStep<T>& step) {
   if (step.activation == ActivationKind::tanh &&
       step.recurrent_activation == ActivationKind::sigmoid) {
-    run_rows<Cell, Pass>(step, Tanh<T>(), Sigmoid<T>());
+    run_rows<Stage, Pass>(step, Tanh<T>(), Sigmoid<T>());
   } else {
-    run_rows<Cell, Pass>(step, AnyActivation<T>{step.activation},
-                         AnyActivation<T>{step.recurrent_activation});
+    run_rows<Stage, Pass>(step, AnyActivation<T>{step.activation},
+                          AnyActivation<T>{step.recurrent_activation});
   }
+}
+
+template <class First, class Second, class Pass, class T>
+void run_stages(const CellStep<T>& step) {
+  constexpr bool kForward = std::is_same_v<Pass, Forward>;
+  run_stage<std::conditional_t<kForward, First, Second>, Pass>(step);
+  run_stage<std::conditional_t<kForward, Second, First>, Pass>(step);
 }
 
 template <class Pass, class T>
@@ -209,15 +227,15 @@ void run_cell(const CellStep<T>& step) {
     case Equations::none:
       return;
     case Equations::simple_rnn:
-      return run_with_activations<SimpleRnnEquations, Pass>(step);
+      return run_stage<SimpleRnn, Pass>(step);
     case Equations::lstm:
-      return run_with_activations<LstmEquations, Pass>(step);
+      return run_stages<LstmMemory, LstmOutput, Pass>(step);
     case Equations::gru:
-      return run_with_activations<GruEquations, Pass>(step);
+      return run_stages<GruResetAfter, GruBlend, Pass>(step);
     case Equations::gru_reset:
-      return run_with_activations<GruResetEquations, Pass>(step);
+      return run_stage<GruResetBefore, Pass>(step);
     case Equations::gru_blend:
-      return run_with_activations<GruBlendEquations, Pass>(step);
+      return run_stage<GruBlend, Pass>(step);
   }
 }
 
