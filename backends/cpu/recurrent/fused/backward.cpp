@@ -50,6 +50,7 @@ class GroupBackward {
   void add_output_gradients(const Band& band) {
     for (std::int64_t i = 0; i < band.size; ++i) {
       auto [row, t] = sweep_.schedule.slots[band.first_slot + i];
+      sweep_.prefetch(d_output_, band.first_slot + i - band.size, layout_.units);
       do {
         kernels_.add(d_output_.at(row, t), nullptr, layout_.units, dh_.row(band.first_member + i));
         t = reading_.after(t);

@@ -72,6 +72,7 @@ class GroupForward {
                        Matrix<T> records) {
     for (std::int64_t i = 0; i < slots; ++i) {
       const Slot slot = sweep_.schedule.slots[first_slot + i];
+      sweep_.prefetch(input_, first_slot + i + kPrefetchDistance, layout_.features);
       kernels_.assign(input_.at(slot.row, slot.step), input_dropout_.at(span.first_gate, slot.row),
                       layout_.features, operand_.row(i));
     }
@@ -102,6 +103,7 @@ class GroupForward {
     if (!call_.spec.return_sequences) return;
     for (std::int64_t i = 0; i < band.size; ++i) {
       const Slot slot = sweep_.schedule.slots[band.first_slot + i];
+      sweep_.prefetch(output_, band.first_slot + i + band.size, layout_.units);
       kernels_.assign(h_.row(band.first_member + i), nullptr, layout_.units,
                       output_.at(slot.row, slot.step));
     }

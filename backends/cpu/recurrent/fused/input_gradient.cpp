@@ -42,6 +42,7 @@ void add_direction(const RecurrentDirection& direction, const Sweep<T>& sweep, b
       const auto write = is_first && span.first_gate == 0 ? kernels.assign : kernels.add;
       for (std::int64_t i = 0; i < slots; ++i) {
         const Slot slot = sweep.schedule.slots[first_slot + i];
+        sweep.prefetch(d_input, first_slot + i + kPrefetchDistance, layout.features);
         write(undropped.row(i), dropout.at(span.first_gate, slot.row), layout.features,
               d_input.at(slot.row, slot.step));
       }

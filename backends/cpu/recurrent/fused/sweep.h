@@ -14,6 +14,8 @@ namespace cornu::internal::cpu::fused {
 
 /// Fewer multiply-adds than this do not pay for waking a thread.
 inline constexpr std::int64_t kWorkPerThread = 1 << 20;
+/// How many slots ahead a loop that does little for each one prefetches.
+inline constexpr std::int64_t kPrefetchDistance = 4;
 
 /// One direction's way through the sequence, and what it keeps for the way back.
 template <class T>
@@ -37,6 +39,17 @@ struct Sweep {
             .records = band_records,
             .h = h.from(band.first_member),
             .c = c.from(band.first_member)};
+  }
+
+  /// Asks early for the row of `sequence` at `slot`, if there is such a slot. Consecutive slots lie
+  /// far apart in it, so the processor would not guess. GCC drops the call unless it is inlined.
+  template <class Element>
+  [[gnu::always_inline]] void prefetch(const Rows<Element>& sequence, std::int64_t slot,
+                                       std::int64_t width) const {
+    constexpr std::int64_t kLine = 64 / sizeof(T);
+    if (slot < 0 || slot >= schedule.slot_count()) return;
+    const T* const row = sequence.at(schedule.slots[slot].row, schedule.slots[slot].step);
+    for (std::int64_t i = 0; i < width; i += kLine) __builtin_prefetch(row + i);
   }
 
   /// A state with a row for each member of `group`, from a (B, H) view that is zero if absent.

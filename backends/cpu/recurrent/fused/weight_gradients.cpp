@@ -104,6 +104,7 @@ class WeightGradients {
     if (wanted_.kernel.present()) {
       add_kernel(chunk, part_of(layout_.features, row_parts_, row_part), layout_.input_spans,
                  input_dropout_, sums.kernel, [&](const GateSpan&, std::int64_t slot) {
+                   sweep_.prefetch(input_, slot + kPrefetchDistance, layout_.features);
                    return input_.at(slots()[slot].row, slots()[slot].step);
                  });
     }
