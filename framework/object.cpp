@@ -1,5 +1,6 @@
 #include <cornu/framework/object.h>
 
+#include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
 
@@ -119,6 +120,7 @@ std::shared_ptr<const Object> ObjectAccess::recreate(const Object& object) {
         "and list its options in describe.",
         object.label());
   }
+  const internal::CopyScope scope;
   fresh->load(object.get_config());
   return fresh;
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/activations.h>
@@ -80,6 +81,7 @@ ActivationFunction::ActivationFunction(std::string_view name) {
 
 Config ActivationFunction::to_config() const {
   if (name_.empty()) {
+    if (internal::CopyScope::active()) return internal::CopyScope::refer_to(*this);
     internal::fail<UnsupportedError>(
         "An activation that is a C++ function cannot be saved. Give its Keras name instead, or "
         "save the weights alone with save_weights.");
@@ -90,6 +92,9 @@ Config ActivationFunction::to_config() const {
 ActivationFunction ActivationFunction::from_config(const Config& config) {
   if (config.is_null()) return {};
   if (!config.is_map()) return config.as_string();
+  if (const std::any copied = internal::CopyScope::referent(config); copied.has_value()) {
+    return std::any_cast<ActivationFunction>(copied);
+  }
   // Keras writes an object for a layer, a function of the user's, or one from keras.ops. The last
   // equals the activation of its name, except that keras.ops.gelu is the tanh form.
   const Config* module = config.find("module");
