@@ -117,10 +117,12 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   if (a.rank() == 1) return squeeze(matmul(expand_dims(a, 0), b), -2);
 
   const DType dtype = result_type(a.dtype(), b.dtype());
-  // float64 holds every sum of narrower integers that their own dtype can.
+  if (is_floating(dtype)) return floating_product(cast(a, dtype), cast(b, dtype));
   if (dtype == DType::int64) return sum(expand_dims(a, -1) * expand_dims(b, -3), -2);
-  const DType working = is_floating(dtype) ? dtype : DType::float64;
-  return cast(floating_product(cast(a, working), cast(b, working)), dtype);
+  // float64 holds every sum of narrower integers that their own dtype can. By way of int64, those
+  // that overflow wrap around instead of saturating.
+  const Tensor sums = floating_product(cast(a, DType::float64), cast(b, DType::float64));
+  return cast(cast(sums, DType::int64), dtype);
 }
 
 Tensor internal::affine(const Tensor& x, const Tensor& kernel, const Tensor& bias) {
