@@ -5,6 +5,7 @@
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/reductions.h>
+#include <cornu/layers/internal/layer_access.h>
 
 namespace cornu {
 
@@ -12,8 +13,13 @@ Embedding::Embedding(Integer input_dim, Integer output_dim, const EmbeddingOptio
     : LayerOf(LayerOptions::from(options)),
       input_dim_(input_dim),
       output_dim_(output_dim),
-      options_(options) {
+      initializer_(options.embeddings_initializer),
+      mask_zero_(options.mask_zero) {
   check_options();
+  if (options.weights.defined()) {
+    internal::LayerAccess::build(*this, {Shape{kAnySize}});
+    set_weights(options.weights);
+  }
 }
 
 void Embedding::describe(Fields& fields) {
@@ -21,18 +27,17 @@ void Embedding::describe(Fields& fields) {
   fields.check(input_dim_ > 0, "input_dim", "at least 1", input_dim_);
   fields.required("output_dim", output_dim_);
   fields.check(output_dim_ > 0, "output_dim", "at least 1", output_dim_);
-  fields.option("embeddings_initializer", options_.embeddings_initializer);
-  fields.option("mask_zero", options_.mask_zero);
-  for (const char* key : {"embeddings_regularizer", "activity_regularizer", "embeddings_constraint",
-                          "lora_rank", "lora_alpha", "quantization_config"}) {
+  fields.option("embeddings_initializer", initializer_);
+  fields.option("mask_zero", mask_zero_);
+  for (const char* key : {"embeddings_regularizer", "embeddings_constraint", "lora_rank",
+                          "lora_alpha", "quantization_config"}) {
     fields.fixed(key);
   }
   fields.harmless("input_length");
 }
 
 void Embedding::build(const Shape& /*input*/) const {
-  add_weight(embeddings_, "embeddings", {input_dim_, output_dim_},
-             {.initializer = options_.embeddings_initializer});
+  add_weight(embeddings_, "embeddings", {input_dim_, output_dim_}, {.initializer = initializer_});
 }
 
 Tensor Embedding::call(const Tensor& x) const {
@@ -43,7 +48,7 @@ Tensor Embedding::call(const Tensor& x) const {
   } catch (const IndexError&) {
     refuse_ids(cast(x, DType::int64));
   }
-  return options_.mask_zero ? rows.with_mask(x != 0) : rows;
+  return mask_zero_ ? rows.with_mask(x != 0) : rows;
 }
 
 void Embedding::refuse_ids(const Tensor& ids) const {

@@ -11,6 +11,8 @@ struct EmbeddingOptions {
   AnyInitializer embeddings_initializer = "uniform";
   /// Whether id 0 is padding, which the layers that follow are told to skip.
   bool mask_zero = false;
+  /// A table to start from, such as pretrained vectors. It is copied, and builds the layer at once.
+  Tensor weights = {};
   std::string name = {};
   bool trainable = true;
   DTypePolicy dtype = {};
@@ -39,7 +41,8 @@ class Embedding : public LayerOf<Embedding> {
 
   std::int64_t input_dim_ = 0;
   std::int64_t output_dim_ = 0;
-  EmbeddingOptions options_;
+  AnyInitializer initializer_ = "uniform";
+  bool mask_zero_ = false;
   Weight embeddings_;
 };
 

@@ -14,7 +14,7 @@ class Ones : public InitializerOf<Ones> {
   Tensor operator()(const Shape& shape, DType dtype) const override;
 };
 
-/// One number, or given values such as a pretrained embedding table.
+/// One number, or given values. Those are saved in a model's config, so keep them small.
 class Constant : public InitializerOf<Constant> {
  public:
   explicit Constant(double value = 0.0);
