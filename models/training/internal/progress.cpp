@@ -76,10 +76,11 @@ void Progress::on_epoch_begin(std::int64_t epoch, std::optional<std::int64_t> st
 void Progress::on_batch_end(std::int64_t steps_done, const std::function<Logs()>& logs) {
   steps_done_ = steps_done;
   const double now = last_step_ended_ = console_.seconds();
+  if (steps_done == 1) first_step_ended_ = now;
   if (!console_.is_terminal) return;
   // The last step is always drawn, as the bar stays up during validation.
   if (bar_drawn_ && now - *bar_drawn_ < kSecondsBetweenDraws && steps_done != steps_) return;
-  const std::string line = text("{} {}{}{}", title_, position(now - began_), kSeparator, logs());
+  const std::string line = text("{} {}{}{}", title_, position(), kSeparator, logs());
   write(text("\r{}{}", fitted(line, console_.columns()), kEraseRest));
   bar_drawn_ = now;
 }
@@ -93,14 +94,16 @@ void Progress::on_epoch_end(std::int64_t /*epoch*/, const Logs& logs) {
              duration(per_step), logs));
 }
 
-std::string Progress::position(double elapsed) const {
+std::string Progress::position() const {
   if (!steps_) return text("step {}", steps_done_);
   const std::int64_t total = std::max(*steps_, steps_done_);
   const std::string filled(kBarWidth * steps_done_ / total, '=');
-  const double left =
-      elapsed * static_cast<double>(total - steps_done_) / static_cast<double>(steps_done_);
-  return text("[{:.<{}}] {:>{}}/{} ETA {}", filled, kBarWidth, steps_done_,
-              std::to_string(total).size(), total, whole_seconds(left));
+  std::string bar = text("[{:.<{}}] {:>{}}/{}", filled, kBarWidth, steps_done_,
+                         std::to_string(total).size(), total);
+  // The first step also shuffles and allocates, so it says little about the rest.
+  if (steps_done_ < 2) return bar;
+  const double pace = (last_step_ended_ - first_step_ended_) / static_cast<double>(steps_done_ - 1);
+  return text("{} ETA {}", bar, whole_seconds(pace * static_cast<double>(total - steps_done_)));
 }
 
 void Progress::write(const std::string& text) const { *console_.stream << text << std::flush; }

@@ -34,7 +34,7 @@ class Progress final : public Observer {
   void on_epoch_end(std::int64_t epoch, const Logs& logs) override;
 
  private:
-  std::string position(double elapsed) const;
+  std::string position() const;
   void write(const std::string& text) const;
 
   Console console_;
@@ -43,6 +43,7 @@ class Progress final : public Observer {
   std::optional<std::int64_t> steps_;
   std::int64_t steps_done_ = 0;
   double began_ = 0;
+  double first_step_ended_ = 0;
   double last_step_ended_ = 0;
   std::optional<double> bar_drawn_;
 };

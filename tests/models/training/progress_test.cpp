@@ -49,16 +49,17 @@ TEST_F(ProgressOutput, IsOneLineAnEpochInALog) {
 TEST_F(ProgressOutput, IsABarOnATerminalUntilTheLineReplacesIt) {
   Progress progress(console(true), 1);
   progress.on_epoch_begin(0, 12);
-  EXPECT_EQ(step(progress, 3, 30),
+  EXPECT_EQ(step(progress, 1, 16).find("ETA"), std::string::npos);
+  EXPECT_EQ(step(progress, 3, 20),
             "\rEpoch 1/1 [====............]  3/12 ETA 1m30s - loss: 1.2000e-04 - accuracy: "
             "0.5000\x1b[K");
   EXPECT_EQ(step(progress, 4, 0.01), "");
-  EXPECT_EQ(logs_read, 1);
+  EXPECT_EQ(logs_read, 2);
   EXPECT_NE(step(progress, 12, 0.01).find("[================] 12/12 ETA 0s"), std::string::npos);
   stream.str("");
   progress.on_epoch_end(0, logs());
   EXPECT_EQ(stream.str(),
-            "\r\x1b[KEpoch 1/1 - 30.0s - 2.5s/step - loss: 1.2000e-04 - accuracy: 0.5000\n");
+            "\r\x1b[KEpoch 1/1 - 36.0s - 3.0s/step - loss: 1.2000e-04 - accuracy: 0.5000\n");
 }
 
 TEST_F(ProgressOutput, FitsTheWidthByDroppingWholeValues) {
