@@ -189,8 +189,8 @@ TEST_P(Cells, FusedTakesEveryActivation) {
 }
 
 TEST_P(Cells, FusedTakesSizesBeyondEveryBlock) {
-  for (const CallSetup& options : {sized(1, 80, 3, 70), sized(2, 3, 300, 53), sized(150, 3, 2, 3),
-                                   sized(3, 2, 2, 260), sized(7, 45, 17, 16)}) {
+  for (const CallSetup& options : {sized(1, 80, 3, 70), sized(2, 3, 1100, 37), sized(150, 3, 2, 3),
+                                   sized(7, 2, 2, 200), sized(7, 45, 17, 16)}) {
     check_fused(Problem(options));
   }
   check_fused(Problem(with_mask_and_dropout(sized(170, 4, 5, 7))));
@@ -351,6 +351,21 @@ TEST_P(Cells, RunsOnOtherThreadsThanTheFirstAndOnSeveralAtOnce) {
     expect_agreement(second, first, kExact);
     expect_agreement(third, first, kExact);
   }
+}
+
+TEST(CpuRecurrent, FlushesSubnormalsInsideTheLoopAlone) {
+  Problem problem(
+      {.spec = {.cell = CellKind::simple_rnn, .units = 1, .activation = ActivationKind::linear},
+       .rows = 1,
+       .steps = 1,
+       .features = 1,
+       .bias = false,
+       .initial_states = false});
+  problem.sources["input"].values = {0x1p-70};
+  problem.sources["kernel0"].values = {0x1p-70};
+  EXPECT_EQ(Runner(Path::fused, DType::float32).run(problem).outputs["output0"].values[0], 0);
+  const volatile float factor = 0x1p-70F;
+  EXPECT_GT(factor * factor, 0);
 }
 
 TEST(CpuRecurrent, SaysWhyItDeclines) {
