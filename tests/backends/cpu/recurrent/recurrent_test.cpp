@@ -9,6 +9,9 @@
 
 #include <cornu/backends/cpu/recurrent/recurrent.h>
 #include <cornu/framework/device.h>
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/creation.h>
 #include <cornu/tests/backends/cpu/recurrent/reference.h>
 
 namespace cornu::test {
@@ -308,7 +311,8 @@ TEST_P(Cells, SaturatesOnHugeInputs) {
 }
 
 TEST_P(Cells, OneDnnFollowsKerasForEveryOption) {
-  if (declines_recurrent(Path::onednn, large().spec, DType::float32, false)) GTEST_SKIP();
+  const bool must_train = GetParam().reset_after;
+  ASSERT_FALSE(declines_recurrent(Path::onednn, large().spec, DType::float32, must_train));
   for (int seed = 1; seed <= 16; ++seed) {
     CallSetup options = drawn(seed);
     if (gates() == 1 && seed % 2 == 0) options.spec.activation = ActivationKind::sigmoid;
@@ -322,7 +326,6 @@ TEST_P(Cells, OneDnnFollowsKerasForEveryOption) {
 
 // Given no initial state, oneDNN pairs each step's gradient with the wrong step's state.
 TEST_P(Cells, OneDnnGetsTheRecurrentGradientRightWithoutInitialStates) {
-  if (paths().size() == 1) GTEST_SKIP();
   CallSetup options = sized(3, 4, 5, 6);
   options.initial_states = false;
   check_onednn(Problem(options));
@@ -353,16 +356,35 @@ TEST_P(Cells, RunsOnOtherThreadsThanTheFirstAndOnSeveralAtOnce) {
   }
 }
 
-TEST(CpuRecurrent, FlushesSubnormalsInsideTheLoopAlone) {
-  Problem problem(
-      {.spec = {.cell = CellKind::simple_rnn, .units = 1, .activation = ActivationKind::linear},
-       .rows = 1,
-       .steps = 1,
-       .features = 1,
-       .bias = false,
-       .initial_states = false});
-  problem.sources["input"].values = {0x1p-70};
-  problem.sources["kernel0"].values = {0x1p-70};
+/// h = activation(x * weight), once.
+Problem one_unit(ActivationKind activation, double x, double weight) {
+  Problem problem({.spec = {.cell = CellKind::simple_rnn, .units = 1, .activation = activation},
+                   .rows = 1,
+                   .steps = 1,
+                   .features = 1,
+                   .bias = false,
+                   .initial_states = false});
+  problem.sources["input"].values = {x};
+  problem.sources["kernel0"].values = {weight};
+  problem.output_gradients = {{"final_h0", {{1, 1}, {1}}}};
+  return problem;
+}
+
+TEST(CpuRecurrent, FusedTakesTheSlopesOfTheOpsAtCorners) {
+  for (int index = 0; index <= static_cast<int>(ActivationKind::exponential); ++index) {
+    const auto kind = static_cast<ActivationKind>(index);
+    for (const double corner : {-3, -1, 0, 1, 3, 6}) {
+      const Tensor x = full({}, corner, DType::float64);
+      const Tensor slope = grad([&] { return internal::activate(kind, x); }, x)[0];
+      const Results results = Runner(Path::fused, DType::float64).run(one_unit(kind, corner, 1));
+      EXPECT_NEAR(results.gradients.at("input").values[0], slope.item<double>(), 1e-12)
+          << "activation " << index << " at " << corner;
+    }
+  }
+}
+
+TEST(CpuRecurrent, FusedFlushesSubnormalsInsideTheLoopAlone) {
+  const Problem problem = one_unit(ActivationKind::linear, 0x1p-70, 0x1p-70);
   EXPECT_EQ(Runner(Path::fused, DType::float32).run(problem).outputs["output0"].values[0], 0);
   const volatile float factor = 0x1p-70F;
   EXPECT_GT(factor * factor, 0);

@@ -49,11 +49,20 @@ struct Sigmoid {
   HWY_INLINE Point<T> at(Vector<T> x) const { return recall((*this)(x)); }
 };
 
+// At a corner, each takes the slope that the op of its name takes.
+
 template <class T>
-HWY_INLINE Point<T> clipped(Vector<T> x, double low, double high) {
+HWY_INLINE Point<T> relu6(Vector<T> x) {
   const Tag<T> d;
-  const auto inside = hn::And(x > constant<T>(low), x < constant<T>(high));
-  return {vm::AtMost(d, vm::AtLeast(d, x, low), high), hn::IfThenElseZero(inside, constant<T>(1))};
+  const auto inside = hn::And(x > constant<T>(0), x < constant<T>(6));
+  return {vm::AtMost(d, vm::AtLeast(d, x, 0), 6), hn::IfThenElseZero(inside, constant<T>(1))};
+}
+
+template <class T>
+HWY_INLINE Point<T> hard_tanh(Vector<T> x) {
+  const Tag<T> d;
+  const Vector<T> one = constant<T>(1);
+  return {vm::AtMost(d, vm::AtLeast(d, x, -1), 1), hn::IfThenZeroElse(hn::Abs(x) > one, one)};
 }
 
 template <class T>
@@ -83,7 +92,7 @@ HWY_INLINE Point<T> elu(Vector<T> x, double alpha) {
 
 template <class T>
 HWY_INLINE Point<T> hard_sigmoid(Vector<T> x) {
-  return scaled(clipped<T>(x + constant<T>(3), 0, 6), 1.0 / 6);
+  return scaled(relu6<T>(x + constant<T>(3)), 1.0 / 6);
 }
 
 template <class T>
@@ -117,9 +126,11 @@ HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
     case ActivationKind::relu:
       return rectified<T>(x, {vm::AtLeast(d, x, 0), hn::Zero(d)});
     case ActivationKind::relu6:
-      return clipped<T>(x, 0, 6);
-    case ActivationKind::leaky_relu:
-      return rectified<T>(x, scaled<T>({x, one}, 0.2));
+      return relu6<T>(x);
+    case ActivationKind::leaky_relu: {
+      const Vector<T> slope = hn::IfThenElse(x >= hn::Zero(d), one, constant<T>(0.2));
+      return {x * slope, slope};
+    }
     case ActivationKind::elu:
       return elu<T>(x, 1);
     case ActivationKind::selu:
@@ -138,7 +149,7 @@ HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
     case ActivationKind::hard_silu:
       return gated(x, hard_sigmoid<T>(x));
     case ActivationKind::hard_tanh:
-      return clipped<T>(x, -1, 1);
+      return hard_tanh<T>(x);
     case ActivationKind::log_sigmoid: {
       const Point<T> mirrored = softplus<T>(hn::Neg(x));
       return {hn::Neg(mirrored.value), mirrored.slope};
