@@ -46,12 +46,12 @@ class Case:
 
 
 def recurrent() -> Model:
+    # One recurrent layer only: Keras 3.16.0 loses the mask after it, where 3.15 passes it on.
     return keras.Sequential(
         [
             keras.Input((None,), dtype="int32"),
             layers.Embedding(7, 3, mask_zero=True),
-            layers.Bidirectional(layers.LSTM(2, return_sequences=True)),
-            layers.GRU(3),
+            layers.Bidirectional(layers.LSTM(2), backward_layer=layers.GRU(2, go_backwards=True)),
             layers.Activation("silu"),
             layers.Dense(2),
         ]

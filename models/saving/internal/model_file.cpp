@@ -24,8 +24,8 @@ constexpr char kWeights[] = "model.weights.h5";
 
 [[noreturn]] void refuse_old_keras(std::string_view evidence) {
   fail<UnsupportedError>(
-      "it was written by Keras 2 or older ({}), and cornu reads only Keras 3 files. Load it in "
-      "Keras 3 and save it as .keras.",
+      "it was written by Keras 2 or older ({}), and cornu reads only Keras 3 files. If Keras 3 "
+      "gives the same results with it, save it from there as .keras.",
       evidence);
 }
 

@@ -135,8 +135,18 @@ TEST_P(AtomicSave, RefusesAPlaceThatCannotBeWritten) {
   EXPECT_TRUE(throws<FileError>([&] { save(new_model, taken); }, {taken, "a folder"}));
 
   ASSERT_EQ(chmod(path.c_str(), 0400), 0);
-  if (access(path.c_str(), W_OK) == 0) GTEST_SKIP() << "This user may write a read-only file.";
-  EXPECT_TRUE(throws<FileError>([&] { save(new_model, path); }, {path, "may not be written"}));
+  ASSERT_EQ(chmod(folder.path().c_str(), 0777), 0);
+  const pid_t child = start_child([&] {
+    constexpr uid_t kNobody = 65534;
+    if (chdir(folder.path().c_str()) != 0) return false;
+    if (geteuid() == 0 && setuid(kNobody) != 0) raise(SIGKILL);
+    return bool(throws<FileError>([&] { save(new_model, name); }, {name, "may not be written"}));
+  });
+  const int status = wait_for(child);
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+    GTEST_SKIP() << "No file is read-only for root, and there is no other user.";
+  }
+  EXPECT_EQ(status, 0);
   EXPECT_TRUE(holds(old_model));
 }
 
