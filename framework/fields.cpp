@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu {
 
 using internal::fail;
+
+bool Fields::copying() { return internal::CopyScope::active(); }
 
 const Config* Fields::take(std::string_view key) {
   if (!loading()) return nullptr;

@@ -1,5 +1,6 @@
 #include <cornu/framework/object.h>
 
+#include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
 
@@ -7,21 +8,6 @@ namespace cornu {
 
 using internal::fail;
 using internal::find_class;
-
-namespace {
-
-thread_local int copies_under_way = 0;
-
-struct CopyScope {
-  CopyScope() { ++copies_under_way; }
-  CopyScope(const CopyScope&) = delete;
-  CopyScope& operator=(const CopyScope&) = delete;
-  ~CopyScope() { --copies_under_way; }
-};
-
-}  // namespace
-
-bool Fields::copying() { return copies_under_way > 0; }
 
 std::string Object::class_name() const {
   const auto entry = find_class(typeid(*this));
@@ -134,7 +120,7 @@ std::shared_ptr<const Object> ObjectAccess::recreate(const Object& object) {
         "and list its options in describe.",
         object.label());
   }
-  const CopyScope copying;
+  const internal::CopyScope scope;
   fresh->load(object.get_config());
   return fresh;
 }

@@ -9,6 +9,9 @@
 
 #include <cornu/backends/cpu/recurrent/recurrent.h>
 #include <cornu/framework/device.h>
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/creation.h>
 #include <cornu/tests/backends/cpu/recurrent/reference.h>
 
 namespace cornu::test {
@@ -189,8 +192,8 @@ TEST_P(Cells, FusedTakesEveryActivation) {
 }
 
 TEST_P(Cells, FusedTakesSizesBeyondEveryBlock) {
-  for (const CallSetup& options : {sized(1, 80, 3, 70), sized(2, 3, 300, 53), sized(150, 3, 2, 3),
-                                   sized(3, 2, 2, 260), sized(7, 45, 17, 16)}) {
+  for (const CallSetup& options : {sized(1, 80, 3, 70), sized(2, 3, 1100, 37), sized(150, 3, 2, 3),
+                                   sized(7, 2, 2, 200), sized(7, 45, 17, 16)}) {
     check_fused(Problem(options));
   }
   check_fused(Problem(with_mask_and_dropout(sized(170, 4, 5, 7))));
@@ -308,7 +311,8 @@ TEST_P(Cells, SaturatesOnHugeInputs) {
 }
 
 TEST_P(Cells, OneDnnFollowsKerasForEveryOption) {
-  if (declines_recurrent(Path::onednn, large().spec, DType::float32, false)) GTEST_SKIP();
+  const bool must_train = GetParam().reset_after;
+  ASSERT_FALSE(declines_recurrent(Path::onednn, large().spec, DType::float32, must_train));
   for (int seed = 1; seed <= 16; ++seed) {
     CallSetup options = drawn(seed);
     if (gates() == 1 && seed % 2 == 0) options.spec.activation = ActivationKind::sigmoid;
@@ -322,10 +326,14 @@ TEST_P(Cells, OneDnnFollowsKerasForEveryOption) {
 
 // Given no initial state, oneDNN pairs each step's gradient with the wrong step's state.
 TEST_P(Cells, OneDnnGetsTheRecurrentGradientRightWithoutInitialStates) {
-  if (paths().size() == 1) GTEST_SKIP();
   CallSetup options = sized(3, 4, 5, 6);
   options.initial_states = false;
   check_onednn(Problem(options));
+}
+
+// Without reset_after, oneDNN 3's GRU writes far past its scratchpad on the way back.
+TEST_P(Cells, OneDnnSurvivesOrDeclinesFarMoreFeaturesThanUnits) {
+  check_onednn(Problem(sized(64, 2, 2000, 1)));
 }
 
 // With oneDNN's own scratchpad, a primitive crashes on any thread but the one that made it.
@@ -346,6 +354,40 @@ TEST_P(Cells, RunsOnOtherThreadsThanTheFirstAndOnSeveralAtOnce) {
     expect_agreement(second, first, kExact);
     expect_agreement(third, first, kExact);
   }
+}
+
+/// h = activation(x * weight), once.
+Problem one_unit(ActivationKind activation, double x, double weight) {
+  Problem problem({.spec = {.cell = CellKind::simple_rnn, .units = 1, .activation = activation},
+                   .rows = 1,
+                   .steps = 1,
+                   .features = 1,
+                   .bias = false,
+                   .initial_states = false});
+  problem.sources["input"].values = {x};
+  problem.sources["kernel0"].values = {weight};
+  problem.output_gradients = {{"final_h0", {{1, 1}, {1}}}};
+  return problem;
+}
+
+TEST(CpuRecurrent, FusedTakesTheSlopesOfTheOpsAtCorners) {
+  for (int index = 0; index <= static_cast<int>(ActivationKind::exponential); ++index) {
+    const auto kind = static_cast<ActivationKind>(index);
+    for (const double corner : {-3, -1, 0, 1, 3, 6}) {
+      const Tensor x = full({}, corner, DType::float64);
+      const Tensor slope = grad([&] { return internal::activate(kind, x); }, x)[0];
+      const Results results = Runner(Path::fused, DType::float64).run(one_unit(kind, corner, 1));
+      EXPECT_NEAR(results.gradients.at("input").values[0], slope.item<double>(), 1e-12)
+          << "activation " << index << " at " << corner;
+    }
+  }
+}
+
+TEST(CpuRecurrent, FusedFlushesSubnormalsInsideTheLoopAlone) {
+  const Problem problem = one_unit(ActivationKind::linear, 0x1p-70, 0x1p-70);
+  EXPECT_EQ(Runner(Path::fused, DType::float32).run(problem).outputs["output0"].values[0], 0);
+  const volatile float factor = 0x1p-70F;
+  EXPECT_GT(factor * factor, 0);
 }
 
 TEST(CpuRecurrent, SaysWhyItDeclines) {
