@@ -82,7 +82,7 @@ CORNU_PORTABLE T power(T base, T exponent) {
     }
     return result;
   } else {
-    return exponent == 2 ? base * base : std::pow(base, exponent);
+    return std::pow(base, exponent);
   }
 }
 

@@ -85,7 +85,7 @@ CORNU_PORTABLE To convert(From x) {
   } else if constexpr (kIsHalf<From>) {
     return convert<To>(to_float(x));
   } else if constexpr (std::is_same_v<From, Bool>) {
-    return convert<To>(static_cast<std::uint8_t>(x != Bool{}));
+    return convert<To>(static_cast<std::uint8_t>(x));
   } else if constexpr (std::is_same_v<To, Bool>) {
     return static_cast<Bool>(x != 0);
   } else if constexpr (std::is_same_v<To, Float16>) {

@@ -8,11 +8,6 @@
 namespace cornu::internal::cpu {
 namespace {
 
-template <class Kind>
-DType kernel_dtype(Kind kind, DType dtype) {
-  return needs_float64(kind) && is_floating(dtype) ? DType::float64 : computed_as(dtype);
-}
-
 template <class T>
 void count_up(T start, T step, const View& out) {
   const T terms[] = {start, step};
@@ -38,7 +33,7 @@ void iota(Scalar start, Scalar step, const View& out) {
 }
 
 void unary(Unary kind, const View& x, const View& out) {
-  const DType dtype = kernel_dtype(kind, x.dtype);
+  const DType dtype = needs_float64(kind) ? DType::float64 : computed_as(x.dtype);
   const bool is_light = kind < Unary::sqrt || kind == Unary::relu;
   View from = x, to = out;
   if (x.data == out.data) sort_axes(from, to);
@@ -47,7 +42,7 @@ void unary(Unary kind, const View& x, const View& out) {
 }
 
 void binary(Binary kind, const View& a, const View& b, const View& out) {
-  const DType dtype = kernel_dtype(kind, a.dtype);
+  const DType dtype = computed_as(a.dtype);
   const bool is_heavy =
       (kind >= Binary::floor_divide && kind <= Binary::power) || kind == Binary::silu_gradient;
   map(binary_kernel(kind, a.dtype), {{a, dtype}, {b, dtype}}, {out, dtype},

@@ -18,7 +18,7 @@ constexpr std::int64_t kStripWidth = 1024;
 /// Narrower rows are laid side by side up to this width, so that vectors are full.
 constexpr std::int64_t kFullWidth = 128;
 /// Up to this length, a row is faster folded one element at a time.
-constexpr std::int64_t kShortRow = 48;
+constexpr std::int64_t kShortRow = 96;
 
 /// An (outer, n, inner) array, cut into strips of n rows whose running totals fit on the stack.
 struct Strips {

@@ -11,28 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace cornu::internal::cpu::HWY_NAMESPACE {
 namespace {
 
-/// pow on double lanes, with enough digits for a float32 result.
-template <class D, class V>
-HWY_INLINE V ShortPower(D d, V base, V exponent) {
-  const V size = hn::Abs(base), zero = hn::Zero(d);
-  const auto is_one = hn::Or(hn::Eq(exponent, zero), hn::Eq(size, Splat(d, 1)));
-  const V y = Exp(d, hn::IfThenZeroElse(is_one, hn::Mul(exponent, Log(d, size))));
-  const V half = hn::Mul(exponent, Splat(d, 0.5));
-  const auto whole = hn::Eq(hn::Floor(exponent), exponent);
-  const auto odd = hn::AndNot(hn::Eq(hn::Floor(half), half), whole);
-  const auto undefined = hn::AndNot(whole, hn::And(hn::Lt(base, zero), hn::IsFinite(base)));
-  return hn::IfThenElse(undefined, hn::NaN(d), hn::IfThenElse(odd, hn::CopySignToAbs(y, base), y));
-}
-
-void short_power_span(const Span& span) {
-  const double *a = span.input<double>(0), *b = span.input<double>(1);
-  write_vectors<double>(span, [=](auto d, std::int64_t i) HWY_ATTR {
-    const auto base = hn::LoadU(d, a + i), exponent = hn::LoadU(d, b + i);
-    if (hn::AllTrue(d, hn::Eq(exponent, Splat(d, 2)))) return hn::Mul(base, base);
-    return ShortPower(d, base, exponent);
-  });
-}
-
 template <Binary kKind, class D, class V>
 HWY_INLINE V apply(D d, V a, V b) {
   if constexpr (kKind == Binary::add) return hn::Add(a, b);
@@ -72,13 +50,24 @@ void binary_span(const Span& span) {
   }
 }
 
+/// Squares are most of the powers in a model, and need no call to `pow`.
+template <class T>
+void power_span(const Span& span) {
+  const T* exponents = span.input<T>(1);
+  int others = 0;
+#pragma omp simd reduction(| : others)
+  for (std::int64_t i = 0; i < span.count; ++i) others |= exponents[i] != 2 ? 1 : 0;
+  if (others != 0) return binary_span<Binary::power, T>(span);
+  Span square = span;
+  square.inputs[1] = span.inputs[0];
+  binary_span<Binary::multiply, T>(square);
+}
+
 /// Null for a pair that no op asks for.
 template <Binary kKind, class T>
 constexpr SpanKernel binary_entry() {
-  if constexpr (kKind == Binary::power && std::is_same_v<T, float>) {
-    return short_power_span;
-  } else if constexpr (std::is_floating_point_v<T> || kKind < Binary::divide) {
-    return binary_span<kKind, T>;
+  if constexpr (std::is_floating_point_v<T> || kKind < Binary::divide) {
+    return kKind == Binary::power ? power_span<T> : binary_span<kKind, T>;
   }
   return nullptr;
 }

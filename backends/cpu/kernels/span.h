@@ -44,7 +44,6 @@ SpanKernel select_kernel(DType dtype);
 
 /// Whether the kernel takes float64 for every floating dtype, because float32 would lose digits.
 constexpr bool needs_float64(Unary kind) { return kind == Unary::sin || kind == Unary::cos; }
-constexpr bool needs_float64(Binary kind) { return kind == Binary::power; }
 
 struct DrawSettings {
   RandomKey key;

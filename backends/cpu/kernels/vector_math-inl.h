@@ -216,12 +216,11 @@ HWY_INLINE V Silu(D d, V x) {
 /// The derivative of Silu at x.
 template <class D, class V>
 HWY_INLINE V SiluGradient(D d, V x) {
-  // sigmoid(|x|) and sigmoid(-|x|) are both formed directly: 1 - sigmoid(x) would cancel.
+  // It is found at -|x|, where 1 - sigmoid(x) does not cancel. The slopes at x and -x add up to 1.
   const V size = AtMost(d, hn::Abs(x), 1000);
   const V e = ExpOfNegative(d, hn::Neg(size));
-  const V upper = hn::Div(Splat(d, 1), hn::Add(e, Splat(d, 1)));
-  const V lower = hn::Mul(e, upper);
-  const V left = hn::NegMulAdd(hn::Mul(size, upper), lower, lower);
+  const V sum = hn::Add(e, Splat(d, 1));
+  const V left = hn::Div(hn::Mul(e, hn::Sub(sum, size)), hn::Mul(sum, sum));
   return hn::IfThenElse(hn::Lt(x, hn::Zero(d)), left, hn::Sub(Splat(d, 1), left));
 }
 

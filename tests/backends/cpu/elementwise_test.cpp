@@ -222,6 +222,7 @@ TEST(CpuBinary, DividesAsPythonDoesAndWrapsIntegers) {
        {3, -2, 0, 2, -1, 1, 2},
        {4, 3, 0, -1, -3, -2, 64},
        {81, -8, 1, 0, -1, 1, 0}},
+      {Binary::power, DType::float32, {-3, 0.5, kNaN}, {2, 2, 2}, {9, 0.25, kNaN}},
       {Binary::add, DType::int32, {2147483647}, {1}, {lowest}},
       {Binary::subtract, DType::uint8, {3}, {5}, {254}},
       {Binary::multiply, DType::uint8, {200}, {2}, {144}},

@@ -28,9 +28,9 @@ Values plain_product(const Array& a, const Array& b, const Values& bias) {
   for (std::int64_t row = 0; row < a.shape[0] * m; ++row) {
     for (std::int64_t column = 0; column < n; ++column) {
       const double *x = &left[row * k], *y = &right[row / m * k * n + column];
-      long double sum = bias.empty() ? 0 : bias[column];
+      double sum = bias.empty() ? 0 : bias[column];
       for (std::int64_t i = 0; i < k; ++i) sum += x[i] * y[i * n];
-      result.push_back(static_cast<double>(sum));
+      result.push_back(sum);
     }
   }
   return result;
