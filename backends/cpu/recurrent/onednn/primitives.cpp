@@ -40,7 +40,7 @@ dnnl::primitive_desc describe_cell(const RecurrentCall& call, const RnnLayouts& 
                              weights(call, call.spec.units, Tag::any)));
   const dnnl::prop_kind kind = call.will_differentiate ? dnnl::prop_kind::forward_training
                                                        : dnnl::prop_kind::forward_inference;
-  const auto forward =
+  auto forward =
       std::apply([&](const auto&... args) { return describe<Forward>(kind, args...); }, arguments);
   if (!gradient) return forward;
   return std::apply(

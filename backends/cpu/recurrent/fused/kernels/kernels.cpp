@@ -1,7 +1,7 @@
 #include <cornu/backends/cpu/recurrent/fused/kernels/kernels.h>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE <cornu/backends/cpu/recurrent/fused/kernels/kernels.cpp>
+#define HWY_TARGET_INCLUDE "cornu/backends/cpu/recurrent/fused/kernels/kernels.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
