@@ -26,7 +26,7 @@ CellOutput GRUCell::step(const Tensor& x, const Tensors& states) const {
     q = project(previous, masks.recurrent, recurrent_kernel(), part(bias(), 1));
     q[2] = gate(p[1] + q[1]) * q[2];
   } else {
-    const Tensors kernels = split(recurrent_kernel(), {2 * units()}, -1);
+    const Tensors kernels = split(recurrent_kernel(), std::vector{2 * units()}, -1);
     p = project(x, masks.input, kernel(), bias());
     q = project(previous, part(masks.recurrent, Slice{0, 2}), kernels[0]);
     const Tensor reset = gate(p[1] + q[1]) * previous;

@@ -45,9 +45,9 @@ void require_possible(const Layer& owner, const RNN& layer, const PathChoice& ch
   context.forced = choice.path;
   PathChoice against = choice;
   against.obstacles.reset(static_cast<std::size_t>(Obstacle::forced_in_vain));
-  fail("{} cannot take the {} path:\n  {}\nChange that, or leave the path automatic.",
+  fail("{} cannot take the {} path: {}.\nChange that, or leave the path automatic.",
        detail::ObjectAccess::label(owner), choice.path,
-       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), "\n  "));
+       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), ",\nand "));
 }
 
 void require_path(const Layer& owner, const RNN& layer, Path path) {

@@ -25,7 +25,7 @@ TEST(MaskKind, IsThatOfTheMostIrregularRow) {
     EXPECT_EQ(classify_mask(mask), kind) << mask;
   }
   EXPECT_EQ(classify_mask(Tensor()), MaskKind::none);
-  EXPECT_EQ(classify_mask(flip(Tensor({{true, false}}), 1)), MaskKind::left_padded);
+  EXPECT_EQ(classify_mask(flip(Tensor({true, false}, {1, 2}), 1)), MaskKind::left_padded);
 }
 
 struct Case {

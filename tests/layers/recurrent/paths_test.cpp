@@ -126,6 +126,8 @@ TEST(FusedPath, AgreesWithUnrolledOnRandomLayers) {
 
 TEST(OneDnnPath, AgreesWithUnrolledOnRandomLayers) {
   RandomTrials trials(2);
+  // At these sizes oneDNN's threads only wait for one another, for long on a busy machine.
+  set_num_threads(1);
   int compared = 0;
   for (int i = 0; i < 80 && !HasFailure(); ++i) {
     const Trial trial = trials.plain();
@@ -137,6 +139,7 @@ TEST(OneDnnPath, AgreesWithUnrolledOnRandomLayers) {
     expect_agreement(trial, Path::onednn);
     ++compared;
   }
+  set_num_threads(0);
   if (compared == 0) GTEST_SKIP() << "this oneDNN is not trusted with training";
 }
 
