@@ -83,7 +83,7 @@ bool Tensor::is_symbolic() const { return impl_ && impl_->symbol; }
 
 Tensor Tensor::operator[](const Index& index) const { return get_item(*this, {&index, 1}); }
 
-Tensor Tensor::operator[](List<Index> indices) const {
+Tensor Tensor::operator[](std::initializer_list<Index> indices) const {
   return get_item(*this, {indices.begin(), indices.size()});
 }
 

@@ -23,9 +23,6 @@ struct TensorAccess;
 
 /// A strided array. Copying a Tensor shares its values, as in Python; `clone` copies them.
 class Tensor {
-  template <class T>
-  using List = std::initializer_list<T>;
-
  public:
   /// No tensor at all, Keras's `None`.
   Tensor() = default;
@@ -38,7 +35,7 @@ class Tensor {
 
   /// A scalar.
   template <Number T>
-  explicit Tensor(T value) : Tensor(List<T>{value}, Shape{}) {}
+  explicit Tensor(T value) : Tensor(std::initializer_list<T>{value}, Shape{}) {}
   /// Copies a span, vector or array of numbers, or such containers nested to any depth.
   template <detail::NestedNumbers R>
   explicit Tensor(const R& values) : Tensor(from_container(values, std::nullopt)) {}
@@ -46,13 +43,16 @@ class Tensor {
   template <detail::NestedNumbers R>
   Tensor(const R& values, const Shape& shape) : Tensor(from_container(values, shape)) {}
   template <Number T>
-  Tensor(List<T> values, const Shape& shape) : Tensor(from_container(values, shape)) {}
+  Tensor(std::initializer_list<T> values, const Shape& shape)
+      : Tensor(from_container(values, shape)) {}
   template <Number T>
-  explicit Tensor(List<T> values) : Tensor(from_container(values, std::nullopt)) {}
+  explicit Tensor(std::initializer_list<T> values) : Tensor(from_container(values, std::nullopt)) {}
   template <Number T>
-  explicit Tensor(List<List<T>> values) : Tensor(from_container(values, std::nullopt)) {}
+  explicit Tensor(std::initializer_list<std::initializer_list<T>> values)
+      : Tensor(from_container(values, std::nullopt)) {}
   template <Number T>
-  explicit Tensor(List<List<List<T>>> values) : Tensor(from_container(values, std::nullopt)) {}
+  explicit Tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> values)
+      : Tensor(from_container(values, std::nullopt)) {}
 
   /// Copies from memory. `strides` count elements, and default to row-major; see `column_major`.
   template <Element T>
@@ -116,7 +116,7 @@ class Tensor {
 
   /// A view, as NumPy's basic indexing gives: `x[0]`, `x[{kAll, Slice{1, 3}}]`.
   Tensor operator[](const Index& index) const;
-  Tensor operator[](List<Index> indices) const;
+  Tensor operator[](std::initializer_list<Index> indices) const;
 
   /// Overwrites the elements, for every tensor that shares them. `value` is broadcast and cast.
   void assign(const Tensor& value) const;
