@@ -84,7 +84,8 @@ TEST_P(EachOptimizer, TakesTheStepsThatKerasTakes) {
   const Weight a(Tensor({1.0F, -2.0F}), "a");
   const Weight b(Tensor({0.5F}, Shape{1}), "b");
   const Tensor gradients({{2.0F, -0.5F, 0.3F}, {-0.25F, 0.1F, 1.5F}, {0.125F, 0.05F, -0.7F}});
-  for (const Tensor& row : unstack(gradients)) optimizer->apply(split(row, {2}), {a, b});
+  for (const Tensor& row : unstack(gradients))
+    optimizer->apply({row[Slice{0, 2}], row[Slice{2, 3}]}, {a, b});
   EXPECT_TRUE(is_close(concatenate({a, b}), Tensor(GetParam().result), 3e-7, 0));
   EXPECT_EQ(optimizer->iterations(), 3);
 }
