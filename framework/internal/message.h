@@ -15,7 +15,9 @@ namespace cornu::internal {
 /// What a message shows for a value: cornu's types go through their `to_string`.
 template <class T>
 decltype(auto) printable(const T& value) {
-  if constexpr (requires { to_string(value); } && !std::is_convertible_v<T, std::string_view>) {
+  // Numbers and strings convert to a Config, so they must not be offered to its `to_string`.
+  constexpr bool is_plain = std::is_arithmetic_v<T> || std::is_convertible_v<T, std::string_view>;
+  if constexpr (!is_plain && requires { to_string(value); }) {
     return to_string(value);
   } else {
     return (value);

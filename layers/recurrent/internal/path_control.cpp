@@ -47,9 +47,9 @@ void require_possible(const Layer& owner, const RNN& layer, const PathChoice& ch
   PathChoice against = choice;
   against.remove(Obstacle::forced_in_vain);
   against.remove(Obstacle::cudnn_required);
-  fail("{} cannot take the {} path:\n  {}\nChange that, or leave {}.",
+  fail("{} cannot take the {} path: {}.\nChange that, or leave {}.",
        detail::ObjectAccess::label(owner), choice.path,
-       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), "\n  "),
+       join(reasons_for(against, RecurrentAccess::state(layer).traits, context), ",\nand "),
        strict ? "use_cudnn unset" : "the path automatic");
 }
 
@@ -59,10 +59,10 @@ void warn_of_leaving_cudnn(const Layer& owner, const RNN& layer, const PathChoic
   if (choice.path == Path::cudnn || intended || layer.device().kind() != DeviceKind::cuda) return;
   if (state.warned_of_leaving_cudnn.exchange(true)) return;
   log_at(LogLevel::warning,
-         "{} leaves cuDNN for the slower {} path:\n  {}\nChange that, or set use_cudnn = false if "
+         "{} leaves cuDNN for the slower {} path: {}.\nChange that, or set use_cudnn = false if "
          "it is meant.",
          detail::ObjectAccess::label(owner), choice.path,
-         join(reasons_for(choice, state.traits, reason_context(layer, layer.device())), "\n  "));
+         join(reasons_for(choice, state.traits, reason_context(layer, layer.device())), ",\nand "));
 }
 
 void require_path(const Layer& owner, const RNN& layer, Path path) {
