@@ -136,7 +136,7 @@ void append(const Config& config, std::string& out) {
       out += std::to_string(config.as_integer());
       return;
     case Config::Kind::real:
-      out += fmt::format("{}", config.as_double());  // text() would come back here.
+      out += internal::text("{}", config.as_double());
       return;
     case Config::Kind::string:
       out += '"' + config.as_string() + '"';
