@@ -85,10 +85,9 @@ Call silu_forward() {
   return timed([=] { silu(x); });
 }
 
-// The API cannot run a backward pass alone, so the clock starts when the forward pass ends. The
-// gradient that comes in is a single 1, broadcast, where the peer reads a whole array.
+// The API cannot run a backward pass alone, so the clock starts when the forward pass ends.
 Call silu_backward() {
-  const Tensor x = random::uniform({1024, 32768});
+  const Tensor x = random::uniform({1024, 32768}), incoming = random::uniform(x.shape());
   return [=] {
     Clock::time_point start;
     const auto forward = [&] {
@@ -96,7 +95,7 @@ Call silu_backward() {
       start = Clock::now();
       return y;
     };
-    grad(forward, x);
+    grad(forward, x, incoming);
     return Clock::now() - start;
   };
 }
@@ -121,7 +120,7 @@ std::vector<Workload> all_workloads() {
       {"latency_lstm", "one call, LSTM(64), 100 steps", [] { return latency(LSTM(64), 100); }},
       {"latency_gru_step", "one call, GRU(64), 1 step", [] { return latency(GRU(64), 1); }},
       {"silu_forward", "silu of 1024 x 32768", silu_forward},
-      {"silu_backward", "backward pass of its sum", silu_backward},
+      {"silu_backward", "its backward pass", silu_backward},
   };
 }
 

@@ -6,7 +6,6 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/arithmetic.h>
-#include <cornu/framework/ops/creation.h>
 
 namespace cornu::internal {
 
@@ -118,17 +117,11 @@ void Tape::propagate(Record& record, Tensors& gradients) {
   }
 }
 
-Tensors Tape::differentiate(const Tensor& value) {
+Tensors Tape::differentiate(const Tensor& value, const Tensor& gradient) {
   stop_recording();
   Tensors gradients;
   gradients.resize(slot_count_);
-  if (const int slot = slot_of(value, "grad"); slot != kNoSlot) {
-    // One element, read through strides of 0, stands for a tensor of ones.
-    const BackendScope scope(backend_of(value));
-    Layout everywhere{value.shape(), value.shape(), 0};
-    for (int axis = 0; axis < value.rank(); ++axis) everywhere.strides[axis] = 0;
-    gradients[slot] = untracked_view(ones({}, value.dtype()), everywhere);
-  }
+  if (const int slot = slot_of(value, "grad"); slot != kNoSlot) gradients[slot] = gradient;
   for (; !records_.empty(); records_.pop_back()) propagate(records_.back(), gradients);
 
   Tensors result;

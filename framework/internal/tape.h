@@ -25,8 +25,8 @@ class Tape {
   void add(const std::shared_ptr<const Op>& op, const Tensors& inputs, const Tensors& outputs,
            const std::shared_ptr<SavedState>& saved);
 
-  /// The gradients of the sum of `value`, undefined where zero. Records are freed as it goes.
-  Tensors differentiate(const Tensor& value);
+  /// The sources' gradients, given that of `value`; undefined where zero. Frees records as it goes.
+  Tensors differentiate(const Tensor& value, const Tensor& gradient);
 
  private:
   static constexpr int kNoSlot = -1;

@@ -1,6 +1,7 @@
 #include <cornu/models/saving/internal/model_config.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 #include <vector>
 
@@ -69,9 +70,10 @@ Config spelled_out(const Config& config) {
     return items;
   }
   constexpr std::string_view kKept[] = {"accuracy", "acc", "crossentropy", "ce"};
-  if (!config.is_string() || std::count(std::begin(kKept), std::end(kKept), config.as_string())) {
-    return config;
-  }
+  if (!config.is_string()) return config;
+  std::string lower = config.as_string();
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (std::count(std::begin(kKept), std::end(kKept), lower) > 0) return lower;
   return Any(config.as_string()).to_config();
 }
 

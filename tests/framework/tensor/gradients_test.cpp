@@ -26,6 +26,15 @@ TEST(Gradients, NestToAnyDepth) {
   EXPECT_EQ(grad(second, x)[0].item(), 48);
 }
 
+TEST(Gradients, AreWeighedByAnOutputGradient) {
+  const Tensor x({1.F, 2.F}), weights({10.F, 100.F});
+  EXPECT_TRUE(is_same(grad([&] { return x * x; }, x, weights)[0], Tensor({20.F, 400.F})));
+  grad([&] { return x + 1; }, x, weights)[0].assign(0);
+  EXPECT_EQ(weights.at(0), 10);
+  EXPECT_TRUE(throws<ShapeError>([&] { grad([&] { return sum(x); }, x, weights); },
+                                 {"output_gradient", "(2,)"}));
+}
+
 TEST(Gradients, StopWhereAsked) {
   const Tensor x(3.F);
   EXPECT_EQ(grad([&] { return x * stop_gradient(x); }, x)[0].item(), 3);
