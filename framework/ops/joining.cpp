@@ -84,13 +84,13 @@ Tensor repeated(std::string_view op, const Tensor& x, int axis, std::int64_t cou
 
 }  // namespace
 
-Tensors split(const Tensor& x, std::int64_t sections, int axis) {
+Tensors split(const Tensor& x, Integer sections, int axis) {
   const std::int64_t size = x.shape()[axis];
   if (sections < 1 || size % sections != 0) {
     fail<ShapeError>(
         "split cannot cut axis {} of the shape {} into {} equal sections. Give it the indices to "
         "cut at.",
-        axis, x.shape(), sections);
+        axis, x.shape(), std::int64_t{sections});
   }
   return split_by_sizes(x, axis, std::vector<std::int64_t>(sections, size / sections));
 }

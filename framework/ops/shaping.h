@@ -24,7 +24,7 @@ Tensor squeeze(const Tensor& x, const Axes& axis = {});
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 Tensor flip(const Tensor& x, const Axes& axis = {});
 /// Cuts into `sections` equal parts.
-Tensors split(const Tensor& x, std::int64_t sections, int axis = 0);
+Tensors split(const Tensor& x, Integer sections, int axis = 0);
 /// Cuts before each of `indices`, which must not decrease.
 Tensors split(const Tensor& x, const std::vector<std::int64_t>& indices, int axis = 0);
 // Without this overload, `{3}` would be taken for a number of sections.
