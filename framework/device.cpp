@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <cstdlib>
 #include <optional>
 #include <thread>
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
+#include <cornu/framework/internal/parse_count.h>
 
 namespace cornu {
 
@@ -23,18 +23,10 @@ std::atomic<const Backend*> chosen_backend = nullptr;
 std::atomic<bool> tf32 = false;
 std::atomic<int> chosen_threads = 0;
 
-std::optional<int> parse_count(std::string_view digits) {
-  int value = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, value);
-  if (error != std::errc() || end != last || value < 0) return std::nullopt;
-  return value;
-}
-
 int default_threads() {
   const char* wanted = std::getenv("CORNU_NUM_THREADS");
   if (wanted != nullptr && *wanted != '\0') {
-    const std::optional<int> count = parse_count(wanted);
+    const std::optional<int> count = internal::parse_count(wanted);
     if (count && *count >= 1 && *count <= kMostThreads) return *count;
     internal::log_at(LogLevel::warning,
                      "CORNU_NUM_THREADS must be from 1 to {}, but is \"{}\". Using every core.",
@@ -57,21 +49,6 @@ Device device_by_environment() {
 }
 
 }  // namespace
-
-Device::Device(std::string_view name) {
-  if (name == "cpu") return;
-  kind_ = DeviceKind::cuda;
-  if (name == "cuda") return;
-  constexpr std::string_view kPrefix = "cuda:";
-  const auto index =
-      name.starts_with(kPrefix) ? parse_count(name.substr(kPrefix.size())) : std::nullopt;
-  if (!index) internal::fail(R"(A device is "cpu", "cuda" or "cuda:N", but got "{}".)", name);
-  index_ = *index;
-}
-
-std::string to_string(const Device& device) {
-  return device.kind() == DeviceKind::cpu ? "cpu" : internal::text("cuda:{}", device.index());
-}
 
 Device default_device() {
   if (const Backend* chosen = chosen_backend) return chosen->device();
