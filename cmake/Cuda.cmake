@@ -30,7 +30,7 @@ target_link_libraries(cornu_cuda_host PUBLIC cornu_cuda_headers fmt::fmt)
 
 # A plug-in does not link to the library. It holds a copy of the framework's stateless parts.
 function(cornu_add_cuda_plugin target)
-  set(stateless "/(error|shape|dtype|message|packed_cache)\\.cpp\\.o$")
+  set(stateless "/(device_name|error|shape|dtype|message|packed_cache)\\.cpp\\.o$")
   add_library(${target} MODULE ${ARGN} "$<FILTER:$<TARGET_OBJECTS:cornu_framework>,INCLUDE,${stateless}>")
   target_link_libraries(${target} PRIVATE cornu_cuda_host)
   target_link_options(${target} PRIVATE LINKER:--version-script=${cuda_folder}/exports.map)
@@ -41,7 +41,7 @@ endfunction()
 # newer than compute_75, so one PTX serves both for the sm_90 code and for other GPUs to compile.
 set(nvcc_command ${CMAKE_CXX_COMPILER_LAUNCHER} ${CORNU_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O2
     -DNDEBUG -gencode=arch=compute_75,code=sm_90 -gencode=arch=compute_75,code=compute_75
-    --expt-relaxed-constexpr -Xcompiler=-fPIC,-Wall,-Wextra
+    --expt-relaxed-constexpr -Xcompiler=-fPIC,-Wall,-Wextra,-Wno-unknown-pragmas
     --diag-suppress=1675) # GCC's pragmas, in code that the CPU shares.
 if(CORNU_WARNINGS_AS_ERRORS)
   list(APPEND nvcc_command --Werror=all-warnings)

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
+#include <cornu/backends/common/index_errors.h>
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/element_types.h>
 #include <cornu/backends/cpu/map.h>
 #include <cornu/backends/cpu/parallel.h>
-#include <cornu/framework/internal/message.h>
 
 namespace cornu::internal::cpu {
 namespace {
@@ -27,16 +27,11 @@ class Indices {
   std::int64_t at(std::int64_t outer, std::int64_t j, std::int64_t i) const {
     const std::int64_t index =
         index_at(view_, outer * strides_[0] + j * strides_[1] + i * strides_[2]);
-    if (index < lowest_ || index >= n_) refuse(index);
+    if (index < lowest_ || index >= n_) refuse_index(index, lowest_, n_);
     return index < 0 ? index + n_ : index;
   }
 
  private:
-  [[noreturn]] void refuse(std::int64_t index) const {
-    fail<IndexError>("Index {} is out of range for an axis of size {}: it must be in [{}, {}).",
-                     index, n_, lowest_, n_);
-  }
-
   const View& view_;
   std::int64_t strides_[3], n_, lowest_;
 };

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include <cornu/backends/cuda/factor.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu::internal::cuda {
@@ -64,12 +65,8 @@ cublasHandle_t Context::cublas() { return state<Cublas>().handle.get(); }
 
 // cuBLAS is column-major, so it is asked for the transpose: b' by a'.
 void gemm(Context& context, const Gemm& product) {
-  static constexpr float kFloats[] = {0, 1};
-  static constexpr double kDoubles[] = {0, 1};
-  const auto factor = [&](bool one) -> const void* {
-    if (product.dtype == DType::float64) return &kDoubles[one ? 1 : 0];
-    return &kFloats[one ? 1 : 0];
-  };
+  const void* alpha = factor(product.dtype, true);
+  const void* beta = factor(product.dtype, product.accumulate);
   const GemmInput &a = product.a, &b = product.b;
   const GemmOutput& out = product.out;
   const int m = as_int(product.m), n = as_int(product.n), k = as_int(product.k);
@@ -78,15 +75,15 @@ void gemm(Context& context, const Gemm& product) {
   const cudaDataType_t out_type = product.wide_out && type != CUDA_R_64F ? CUDA_R_32F : type;
   const cublasComputeType_t compute = compute_type(context, product.dtype);
   if (product.batch == 1) {
-    return check(cublasGemmEx(context.cublas(), operation(b), operation(a), n, m, k, factor(true),
-                              b.data, type, ldb, a.data, type, lda, factor(product.accumulate),
-                              out.data, out_type, ldc, compute, CUBLAS_GEMM_DEFAULT),
+    return check(cublasGemmEx(context.cublas(), operation(b), operation(a), n, m, k, alpha, b.data,
+                              type, ldb, a.data, type, lda, beta, out.data, out_type, ldc, compute,
+                              CUBLAS_GEMM_DEFAULT),
                  "cublasGemmEx");
   }
-  check(cublasGemmStridedBatchedEx(
-            context.cublas(), operation(b), operation(a), n, m, k, factor(true), b.data, type, ldb,
-            b.batch_stride, a.data, type, lda, a.batch_stride, factor(product.accumulate), out.data,
-            out_type, ldc, out.batch_stride, as_int(product.batch), compute, CUBLAS_GEMM_DEFAULT),
+  check(cublasGemmStridedBatchedEx(context.cublas(), operation(b), operation(a), n, m, k, alpha,
+                                   b.data, type, ldb, b.batch_stride, a.data, type, lda,
+                                   a.batch_stride, beta, out.data, out_type, ldc, out.batch_stride,
+                                   as_int(product.batch), compute, CUBLAS_GEMM_DEFAULT),
         "cublasGemmStridedBatchedEx");
 }
 

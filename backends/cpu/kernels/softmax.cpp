@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <cornu/backends/common/index_errors.h>
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/indexing.h>
 #include <cornu/backends/cpu/parallel.h>
-#include <cornu/framework/internal/message.h>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cornu/backends/cpu/kernels/softmax.cpp"
@@ -81,12 +81,7 @@ void for_each_row(const View& x, const Function& function) {
 
 std::int64_t label_of(const View& labels, std::int64_t row, std::int64_t classes) {
   const std::int64_t label = index_at(labels, row);
-  if (label < 0 || label >= classes) {
-    fail<IndexError>(
-        "A label must be in [0, {}), the number of classes, but got {}. Number the classes from 0, "
-        "and give the output one unit for each.",
-        classes, label);
-  }
+  if (label < 0 || label >= classes) refuse_label(label, classes);
   return label;
 }
 

@@ -7,6 +7,9 @@
 
 #include <cornu/backends/cuda/status.h>
 
+/// Before a loop over a small array, which stays in registers only if the loop is unrolled.
+#define CORNU_UNROLL _Pragma("unroll")
+
 namespace cornu::internal::cuda {
 
 inline constexpr int kBlockThreads = 256;

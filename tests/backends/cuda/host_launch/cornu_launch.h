@@ -8,6 +8,8 @@
 #include <cornu/backends/cuda/status.h>
 #include <cornu/tests/standin/standin.h>
 
+#define CORNU_UNROLL
+
 namespace cornu::internal::cuda {
 
 /// It runs backwards, so that a functor that counts on an order gives wrong results here too.
