@@ -88,17 +88,21 @@ void devices(const Arguments& /*arguments*/) {
 }
 
 void summary(const Arguments& arguments) {
+  set_default_device("cpu");  // Nothing is computed, so no GPU need start.
   std::cout << load_model(arguments.model, kLayersOnly).summary();
 }
 
 void explain(const Arguments& arguments) {
-  // The device is only asked about, so it need not be present.
-  Arguments on_default_device = arguments;
-  if (arguments.device) on_default_device.device = "cpu";
-  const Model model = open_model(on_default_device, kLayersOnly);
-
   ExplainOptions options;
   if (arguments.device) options.device = Device(*arguments.device);
+  // A GPU is only asked about, so it need not be present.
+  Arguments here = arguments;
+  if (options.device.value_or(Device()) != Device()) {
+    here.device = "cpu";
+    here.path.reset();
+    if (arguments.path) options.path = parse_path(*arguments.path);
+  }
+  const Model model = open_model(here, kLayersOnly);
   if (!arguments.inputs.empty()) options.inputs = read_inputs(model, arguments);
   const Explanation explanation = model.explain(options);
   if (arguments.json) {
@@ -152,6 +156,7 @@ void fit(const Arguments& arguments) {
 }
 
 void convert(const Arguments& arguments) {
+  set_default_device("cpu");
   check_model_destination("OUT", arguments.save);
   write_model(arguments.save, load_model(arguments.model));
 }

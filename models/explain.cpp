@@ -45,15 +45,16 @@ std::vector<RecurrentLayer> recurrent_layers(const Model& model) {
   return found;
 }
 
-Explanation::Row row_of(const RNN& layer, const PathTally& tally, const Device& device) {
+Explanation::Row row_of(const RNN& layer, const PathTally& tally, const ExplainOptions& options) {
+  const Device device = options.device.value_or(layer.device());
   Explanation::Row row{.device = device};
   for (const Path path : internal::kPaths) {
     if (tally.batches_on(path) == 0) continue;
     row.path = path;
     row.batches.push_back({path, tally.batches_on(path)});
   }
-  row.reasons =
-      tally.reasons(RecurrentAccess::state(layer).traits, internal::reason_context(layer, device));
+  row.reasons = tally.reasons(RecurrentAccess::state(layer).traits,
+                              internal::reason_context(layer, device, options.path));
   return row;
 }
 
@@ -61,13 +62,13 @@ bool say_the_same(const Explanation::Row& a, const Explanation::Row& b) {
   return a.device == b.device && a.batches == b.batches && a.reasons == b.reasons;
 }
 
-Explanation tabulate(const std::vector<RecurrentLayer>& layers, const std::optional<Device>& device,
+Explanation tabulate(const std::vector<RecurrentLayer>& layers, const ExplainOptions& options,
                      const std::function<const PathTally&(const RNN&)>& tally_of) {
   Explanation explanation;
   for (const auto& [owner, directions] : layers) {
     std::vector<Explanation::Row> rows;
     for (const RNN* layer : directions) {
-      rows.push_back(row_of(*layer, tally_of(*layer), device.value_or(layer->device())));
+      rows.push_back(row_of(*layer, tally_of(*layer), options));
       rows.back().layer = owner->name() + "/" + layer->name();
     }
     if (say_the_same(rows.front(), rows.back())) {
@@ -149,13 +150,13 @@ bool dropout_mattered(const std::vector<RecurrentLayer>& layers, internal::PathS
 Explanation Model::explain(const ExplainOptions& options) const {
   const bool from_shapes = options.inputs.empty();
   const bool no_options =
-      from_shapes && !options.device && !options.training && !options.batch_size;
+      from_shapes && !options.device && !options.training && !options.batch_size && !options.path;
   if (const auto layers = recurrent_layers(*this); no_options && have_run(layers)) {
     return tabulate(layers, {}, real_tally);
   }
 
   const std::int64_t batch_size = batch_size_for(*this, options);
-  internal::PathSurvey survey(options.device, options.training.value_or(true));
+  internal::PathSurvey survey(options.device, options.path, options.training.value_or(true));
   if (from_shapes) {
     run_on_shapes(*this, batch_size);
   } else {
@@ -163,9 +164,8 @@ Explanation Model::explain(const ExplainOptions& options) const {
   }
   // Only now, as a layer that was built by that run has just learnt its sublayers.
   const std::vector<RecurrentLayer> layers = recurrent_layers(*this);
-  Explanation explanation =
-      tabulate(layers, options.device,
-               [&](const RNN& layer) -> const PathTally& { return survey.tally(layer); });
+  Explanation explanation = tabulate(
+      layers, options, [&](const RNN& layer) -> const PathTally& { return survey.tally(layer); });
   std::erase_if(explanation.rows, [](const Explanation::Row& row) { return row.batches.empty(); });
 
   if (from_shapes && !explanation.rows.empty()) {

@@ -22,6 +22,8 @@ struct ExplainOptions {
   std::optional<bool> training = {};
   /// By default the size that the model fixes, or else 32.
   std::optional<std::int64_t> batch_size = {};
+  /// The path to suppose forced. By default, what `set_path` chose.
+  std::optional<Path> path = {};
 };
 
 /// Which path each recurrent layer of a model takes, and why.

@@ -41,11 +41,12 @@ void Embedding::build(const Shape& /*input*/) const {
 }
 
 Tensor Embedding::call(const Tensor& x) const {
-  const Tensor ids = x.dtype() == DType::int64 ? x : cast(x, DType::int32);
   Tensor rows;
   try {
-    rows = cast(internal::lookup_rows(embeddings_, ids), compute_dtype());
+    rows = cast(internal::lookup_rows(embeddings_, x), compute_dtype());
   } catch (const IndexError&) {
+    if (any(isnan(x)).item<bool>())
+      internal::fail<IndexError>("{} takes ids, but got NaN. Pad with 0 instead.", label());
     refuse_ids(cast(x, DType::int64));
   }
   return mask_zero_ ? rows.with_mask(x != 0) : rows;

@@ -11,8 +11,11 @@ namespace {
 thread_local PathSurvey* running = nullptr;
 }
 
-PathSurvey::PathSurvey(std::optional<Device> device, bool training)
-    : device_(device), training_(training), enclosing_(std::exchange(running, this)) {}
+PathSurvey::PathSurvey(std::optional<Device> device, std::optional<Path> forced, bool training)
+    : device_(device),
+      forced_(forced),
+      training_(training),
+      enclosing_(std::exchange(running, this)) {}
 
 PathSurvey::~PathSurvey() { running = enclosing_; }
 
@@ -20,7 +23,7 @@ PathSurvey* PathSurvey::active() { return running; }
 
 void PathSurvey::note(const RNN& layer, BatchFacts batch) {
   const RecurrentState& state = RecurrentAccess::state(layer);
-  const ReasonContext context = reason_context(layer, device_.value_or(layer.device()));
+  const ReasonContext context = reason_context(layer, device_.value_or(layer.device()), forced_);
   batch.training = training_;
   batch.tracking_depth = training_ ? 1 : 0;
   batch.device = context.device;
@@ -33,10 +36,10 @@ const PathTally& PathSurvey::tally(const RNN& layer) {
   return tallies_[&RecurrentAccess::state(layer)];
 }
 
-ReasonContext reason_context(const RNN& layer, const Device& device) {
+ReasonContext reason_context(const RNN& layer, const Device& device, std::optional<Path> forced) {
   return {.device = device.kind(),
           .backend = device == layer.device() ? layer.backend() : nullptr,
-          .forced = RecurrentAccess::state(layer).forced};
+          .forced = forced.value_or(RecurrentAccess::state(layer).forced)};
 }
 
 void require_possible(const Layer& owner, const RNN& layer, const PathChoice& choice) {

@@ -14,7 +14,7 @@ struct RecurrentState;
 /// still compute, on the automatic path, but their states and their own counts stay as they are.
 class PathSurvey {
  public:
-  PathSurvey(std::optional<Device> device, bool training);
+  PathSurvey(std::optional<Device> device, std::optional<Path> forced, bool training);
   PathSurvey(const PathSurvey&) = delete;
   PathSurvey& operator=(const PathSurvey&) = delete;
   ~PathSurvey();
@@ -29,14 +29,16 @@ class PathSurvey {
 
  private:
   std::optional<Device> device_;
+  std::optional<Path> forced_;
   bool training_;
   bool saw_padding_ = false;
   std::map<const RecurrentState*, PathTally> tallies_;
   PathSurvey* enclosing_;
 };
 
-/// For the reasons of `layer` on `device`, which need not be its own.
-ReasonContext reason_context(const RNN& layer, const Device& device);
+/// For the reasons of `layer` on `device`, which need not be its own; nor need the forced path.
+ReasonContext reason_context(const RNN& layer, const Device& device,
+                             std::optional<Path> forced = {});
 
 /// Throws, naming `owner` and giving the reasons, if `choice` is a forced path that cannot be
 /// taken.

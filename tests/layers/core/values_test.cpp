@@ -56,6 +56,10 @@ Embedding small_embedding(bool mask_zero) {
       3, 2, {.embeddings_initializer = Constant(table), .mask_zero = mask_zero, .name = "words"});
 }
 
+TEST(Embedding, RefusesNaNAsAnId) {
+  EXPECT_TRUE(throws<IndexError>([] { Embedding(3, 2)(sqrt(Tensor({{1.F, -1.F}}))); }, {"NaN"}));
+}
+
 TEST(Embedding, LooksUpIdsOfAnyDType) {
   const Tensor want({{{5.F, 6.F}, {1.F, 2.F}, {3.F, 4.F}}});
   for (const DType dtype : {DType::int32, DType::int64, DType::uint8, DType::float64}) {

@@ -22,6 +22,13 @@ Sequential text_model() {
 
 Tensor tokens() { return Tensor({{1, 2, 3}, {4, 5, 0}, {0, 6, 7}, {8, 9, 1}}); }
 
+TEST(Explain, AnswersForAPathForcedOnAnAbsentDevice) {
+  const Explanation explanation = text_model().explain({.device = "cuda:7", .path = Path::cudnn});
+  EXPECT_THAT(explanation.rows.at(0).reasons, ElementsAre("the path is set to cudnn"));
+  EXPECT_THAT(explanation.rows.at(1).reasons,
+              ElementsAre(HasSubstr("fails"), HasSubstr("recurrent_dropout")));
+}
+
 TEST(Explain, AnswersForAGpuFromShapesAlone) {
   std::ostringstream stream;
   stream << text_model().explain({.device = "cuda:0"});
