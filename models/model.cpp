@@ -1,9 +1,7 @@
 #include <cornu/models/model.h>
 
-#include <map>
 #include <utility>
 
-#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/shaping.h>
@@ -12,7 +10,6 @@
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/models/internal/graph.h>
 #include <cornu/models/internal/model_state.h>
-#include <cornu/models/sequential.h>
 
 namespace cornu {
 
@@ -146,35 +143,6 @@ Tensors Model::call_all(const Tensors& inputs, const CallOptions& options) const
         return layer.outputs(arguments, {own.initial_state, own.mask,
                                          options.training ? options.training : own.training});
       });
-}
-
-Model Model::clone() const {
-  const BackendScope beside(LayerAccess::backend(*this));
-  std::map<const LayerState*, AnyLayer> twins;
-  const auto twin_of = [&](const Layer& layer) {
-    AnyLayer& twin = twins[&LayerAccess::state(layer)];
-    if (!twin.has_value()) twin = LayerAccess::clone(layer);
-    return twin;
-  };
-  Tensors inputs;
-  for (const Tensor& input : input_tensors()) {
-    inputs.push_back(producer_of(input).recreate().get_if<InputLayer>()->symbol());
-  }
-  const auto keep_flag = [&](const Model& twin) {
-    LayerAccess::state(twin).trainable = trainable();
-    return twin;
-  };
-  if (!model_->sequential) {
-    const Tensors outputs = model_->graph->run(
-        inputs, [&](const Layer& layer, const Tensors& arguments, const CallOptions& options) {
-          return twin_of(layer)->outputs(arguments, options);
-        });
-    return keep_flag(Model(inputs, outputs, {.name = name()}));
-  }
-  const Sequential twin({.name = name()});
-  if (!inputs.empty()) twin.add(inputs.front());
-  for (const AnyLayer& layer : layers()) twin.add(twin_of(*layer));
-  return keep_flag(twin);
 }
 
 }  // namespace cornu

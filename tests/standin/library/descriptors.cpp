@@ -38,12 +38,12 @@ bool takes_types(const RnnSettings& s) {
 
 cudnnStatus_t status_of(const RnnSettings& s) {
   const bool standard = s.algorithm == CUDNN_RNN_ALGO_STANDARD;
+  if (!standard && s.bias != CUDNN_RNN_DOUBLE_BIAS) return kUnsupported;
   if (std::min({s.inputs, s.units, s.projection, s.layers}) < 1 ||
       s.flags > CUDNN_RNN_PADDED_IO_ENABLED)
     return kBad;
   const bool can_project = s.projection < s.units && s.cell == CUDNN_LSTM && standard;
   if (s.projection != s.units && !can_project) return kUnsupported;
-  if (!standard && s.bias != CUDNN_RNN_DOUBLE_BIAS) return kUnsupported;
   return takes_types(s) ? CUDNN_STATUS_SUCCESS : kUnsupported;
 }
 
