@@ -1,0 +1,1 @@
+include(backends/cuda/support/mirror.cmake)

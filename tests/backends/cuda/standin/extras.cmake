@@ -1,0 +1,2 @@
+include(backends/cuda/support/mirror.cmake)
+target_link_libraries(${suite} PRIVATE cornu_standin)
