@@ -144,6 +144,7 @@ cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace,
             "the workspace is not aligned to 256 bytes");
     machine.require_device_range(workspace, workspaceSizeInBytes, "the workspace");
     BlasHandles::at(handle).has_workspace = true;
+    DeviceMemory::discard(workspace, workspaceSizeInBytes);
   });
 }
 

@@ -80,6 +80,12 @@ void DeviceMemory::set_open(bool open) const {
   }
 }
 
+void DeviceMemory::discard(void* data, std::size_t bytes) {
+  const std::size_t page = whole_pages(1);
+  if (std::align(page, page, data, bytes) == nullptr) return;
+  check_system(madvise(data, bytes / page * page, MADV_DONTNEED) == 0, "madvise");
+}
+
 Machine& Machine::get() {
   static auto* const machine = new Machine;
   return *machine;

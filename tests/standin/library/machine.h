@@ -50,6 +50,8 @@ class DeviceMemory {
   bool holds(const void* data, std::size_t bytes, int device) const;
   bool is_device_address(const void* data) const;
   void set_open(bool open) const;
+  /// Drops the contents of a range. Opening and closing takes time only for pages that have some.
+  static void discard(void* data, std::size_t bytes);
 
   std::size_t limit, used = 0;
   static constexpr std::size_t kDefaultLimit = std::size_t{8} << 30;
