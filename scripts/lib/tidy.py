@@ -98,6 +98,12 @@ def lint(unit: Unit, cache: Path, version: str) -> bool:
     return True
 
 
+def needs_cuda(source: Path) -> bool:
+    """Such a file is linted as the stand-in's build compiles it: nvcc's commands are not listed."""
+    folders = source.relative_to(ROOT).parts if source.is_relative_to(ROOT) else ()
+    return "cuda" in folders or "standin" in folders
+
+
 def forget_old_passes(cache: Path) -> None:
     for record in cache.iterdir():
         if record.stat().st_mtime < time.time() - SECONDS_TO_KEEP:
@@ -116,6 +122,9 @@ def main() -> int:
     units = {unit.source: unit for unit in map(Unit.from_entry, entries)}
     # The largest go first, so that none is left running alone at the end.
     sources = sorted((file.resolve() for file in args.sources), key=lambda f: -f.stat().st_size)
+    if not any(needs_cuda(source) for source in units) and any(map(needs_cuda, sources)):
+        print("This build has no CUDA plug-in, so its sources and tests are left out.")
+        sources = [source for source in sources if not needs_cuda(source)]
     if strays := [str(source) for source in sources if source not in units]:
         print("No target compiles:", *strays, file=sys.stderr)
         return 1
