@@ -1,2 +1,2 @@
 include(backends/cuda/support/mirror.cmake)
-target_link_libraries(${suite} PRIVATE cornu_standin)
+target_link_libraries(${suite} PRIVATE cornu_standin ${CMAKE_DL_LIBS})

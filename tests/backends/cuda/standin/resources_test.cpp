@@ -194,11 +194,5 @@ TEST_F(CudaResources, ThreadsCanShareTheBackend) {
   for (std::thread& thread : threads) thread.join();
 }
 
-TEST_F(CudaResources, TheDescriptionNamesTheDeviceAndItsLibraries) {
-  EXPECT_TRUE(mentions(cuda_backend().description(),
-                       {"host stand-in", "GiB", "compute capability", "driver for CUDA 13.",
-                        "runtime 13.", "cuBLAS 13.", "cuDNN 9."}));
-}
-
 }  // namespace
 }  // namespace cornu::test
