@@ -133,7 +133,10 @@ Path library_path(DeviceKind device, Path forced) {
 }
 
 bool onednn_is_faster(const RecurrentTraits& layer, const BatchFacts& batch) {
-  return layer.units >= 512 && batch.batch <= 8;
+  // Thread for thread, the fused loop is the faster. But it shares out rows, while oneDNN shares
+  // out each step's product, which pays for a single row once the recurrent kernel has about 4 MB.
+  constexpr std::int64_t kLargeKernel = 1 << 20;
+  return batch.batch == 1 && gate_count(layer.cell) * layer.units * layer.units >= kLargeKernel;
 }
 
 }  // namespace cornu::internal
