@@ -25,6 +25,7 @@ class CudaBackend final : public Backend {
   MemoryUsage memory_usage() const override { return context_.pool().usage(); }
   void release_cached_memory() override {
     const auto lock = context_.enter();
+    release_recurrent_cache(context_);
     context_.pool().trim();
   }
   void upload(const void* host, void* device, std::size_t bytes) override {

@@ -19,4 +19,7 @@ std::unique_ptr<SavedState> recurrent(Context& context, const RecurrentCall& cal
 void recurrent_gradient(Context& context, const RecurrentCall& call, SavedState& saved,
                         const RecurrentGradients& gradients);
 
+/// Drops the captured loops, and hands their workspace to the pool.
+void release_recurrent_cache(Context& context);
+
 }  // namespace cornu::internal::cuda
