@@ -1,0 +1,1 @@
+include(backends/cuda/recurrent/support/device_call.cmake)
