@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <string_view>
+#include <string>
 
 #include <cornu/cornu.h>
 
@@ -13,12 +13,12 @@ namespace {
 
 constexpr int kWarmUpCalls = 3;
 constexpr std::size_t kFewestCalls = 5;
-constexpr std::chrono::seconds kTimeEach{3};
 
-double median_ms(const Call& call) {
+double median_ms(const Workload& workload) {
+  const Call call = workload.prepare();
   for (int i = 0; i < kWarmUpCalls; ++i) call();
   std::vector<double> times;
-  const Clock::time_point stop = Clock::now() + kTimeEach;
+  const Clock::time_point stop = Clock::now() + workload.duration;
   while (times.size() < kFewestCalls || Clock::now() < stop) {
     times.push_back(std::chrono::duration<double, std::milli>(call()).count());
   }
@@ -26,16 +26,29 @@ double median_ms(const Call& call) {
   return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 }
 
-void print_usage(std::FILE* stream, const std::vector<Workload>& workloads) {
-  std::fputs("usage: cornu-bench [--json] [WORKLOAD...]\n\nBy default, all of these:\n", stream);
-  for (const Workload& workload : workloads) {
-    std::fprintf(stream, "  %-28s %s\n", workload.name.c_str(), workload.description.c_str());
-  }
+void print_usage(std::FILE* stream) {
+  const auto list = [=](const char* heading, const std::vector<Workload>& workloads) {
+    std::fprintf(stream, "\n%s\n", heading);
+    for (const Workload& workload : workloads) {
+      std::fprintf(stream, "  %-28s %s\n", workload.name.c_str(), workload.description.c_str());
+    }
+  };
+  std::fputs("usage: cornu-bench [--json] [--device cpu|cuda|cuda:N] [--small] [WORKLOAD...]\n",
+             stream);
+  list("By default, all of these, on the CPU:", all_workloads());
+  list("When named, those of the GPU's targets. --small runs only these, shrunk:",
+       target_workloads(false));
+}
+
+int refuse(const std::string& complaint) {
+  std::fprintf(stderr, "cornu-bench: %s.\n", complaint.c_str());
+  print_usage(stderr);
+  return 2;
 }
 
 void measure(const Workload& workload, bool json) {
   set_random_seed(0);
-  const double ms = median_ms(workload.prepare());
+  const double ms = median_ms(workload);
   const char* name = workload.name.c_str();
   if (json) {
     std::printf("{\"peer\": \"cornu\", \"workload\": \"%s\", \"ms\": %.4f}\n", name, ms);
@@ -47,28 +60,43 @@ void measure(const Workload& workload, bool json) {
   release_cached_memory();
 }
 
-int run(const std::vector<std::string_view>& words) {
-  const std::vector<Workload> all = all_workloads();
-  std::vector<Workload> chosen;
-  bool json = false;
-  for (const std::string_view word : words) {
-    const auto named = std::find_if(
-        all.begin(), all.end(), [&](const Workload& workload) { return workload.name == word; });
-    if (named != all.end()) {
-      chosen.push_back(*named);
-    } else if (word == "--json") {
+int run(const std::vector<std::string>& words) {
+  std::vector<std::string> names;
+  std::string device = "cpu";
+  bool json = false, small = false;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (*word == "--json") {
       json = true;
-    } else if (word == "--help" || word == "-h") {
-      print_usage(stdout, all);
+    } else if (*word == "--small") {
+      small = true;
+    } else if (*word == "--device") {
+      if (++word == words.end()) return refuse("--device needs a device's name");
+      device = *word;
+    } else if (*word == "--help" || *word == "-h") {
+      print_usage(stdout);
       return 0;
+    } else if (word->starts_with('-')) {
+      return refuse("there is no option \"" + *word + "\"");
     } else {
-      std::fprintf(stderr, "cornu-bench: there is no %s \"%s\".\n",
-                   word.starts_with('-') ? "option" : "workload", std::string(word).c_str());
-      print_usage(stderr, all);
-      return 2;
+      names.push_back(*word);
     }
   }
-  for (const Workload& workload : chosen.empty() ? all : chosen) measure(workload, json);
+
+  const std::vector<Workload> usual = small ? target_workloads(true) : all_workloads();
+  std::vector<Workload> known = target_workloads(small), chosen;
+  if (!small) known.insert(known.end(), usual.begin(), usual.end());
+  for (const std::string& name : names) {
+    const auto named = std::find_if(known.begin(), known.end(), [&](const Workload& workload) {
+      return workload.name == name;
+    });
+    if (named == known.end()) {
+      return refuse(std::string("there is no ") + (small ? "small " : "") + "workload \"" + name +
+                    "\"");
+    }
+    chosen.push_back(*named);
+  }
+  set_default_device(device);
+  for (const Workload& workload : chosen.empty() ? usual : chosen) measure(workload, json);
   return 0;
 }
 

@@ -18,9 +18,15 @@ struct Workload {
   std::string description;
   /// Makes the model and the data.
   std::function<Call()> prepare;
+  /// For how long calls are repeated.
+  std::chrono::seconds duration{3};
 };
 
 /// Those of peers.py, with its names and shapes, in its order.
 std::vector<Workload> all_workloads();
+
+/// Those of target_peers.py, on which the targets for a GPU are judged. Small ones prove only that
+/// the work runs.
+std::vector<Workload> target_workloads(bool small);
 
 }  // namespace cornu::bench

@@ -21,5 +21,13 @@ TEST(Bench, ListsTheWorkloadsAndRunsNoneIfANameIsUnknown) {
                       {"no workload \"text_lstm\"", "text_bilstm_masked", "silu_backward"}));
 }
 
+TEST(Bench, RefusesWhatItCannotHonour) {
+  EXPECT_TRUE(refused(run_program(cornu_bench_path, {"--device"}), 2, {"--device needs"}));
+  EXPECT_TRUE(refused(run_program(cornu_bench_path, {"--device", "cuda:99", "mlp"}), 1,
+                      {"cuda:99", "not available"}));
+  EXPECT_TRUE(
+      refused(run_program(cornu_bench_path, {"--small", "mlp"}), 2, {"no small workload \"mlp\""}));
+}
+
 }  // namespace
 }  // namespace cornu::test
