@@ -1,5 +1,6 @@
 #include "commands.h"
 
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 
@@ -67,12 +68,13 @@ void apply_overrides(const Model& model, const Arguments& arguments) {
     options.metrics.assign(arguments.metrics.begin(), arguments.metrics.end());
   }
   if (!options.loss.has_value()) {
-    throw StateError("\"" + arguments.model +
-                     "\" was saved with no loss. Name one, as in --loss mean_squared_error.");
+    throw StateError(
+        "\"" + arguments.model +
+        "\" has no loss that cornu can use. Name one, as in --loss mean_squared_error.");
   }
   if (!options.optimizer.has_value()) {
     throw StateError("\"" + arguments.model +
-                     "\" was saved with no optimizer. Name one, as in --optimizer adam.");
+                     "\" has no optimizer that cornu can use. Name one, as in --optimizer adam.");
   }
   if (arguments.optimizer || arguments.loss || !arguments.metrics.empty()) model.compile(options);
   if (arguments.learning_rate) model.optimizer()->set_learning_rate(*arguments.learning_rate);
@@ -125,9 +127,10 @@ void predict(const Arguments& arguments) {
 void evaluate(const Arguments& arguments) {
   const Model model = open_model(arguments, {});
   if (!stored_options(model).loss.has_value()) {
-    throw StateError("\"" + arguments.model +
-                     "\" was saved with no loss, so there is nothing to measure. Compile it before "
-                     "saving, or train it with `cornu fit --loss`.");
+    throw StateError(
+        "\"" + arguments.model +
+        "\" has no loss that cornu can use, so there is nothing to measure. Compile it before "
+        "saving, or train it with `cornu fit --loss`.");
   }
   const auto [x, y, weight] = read_samples(model, arguments);
   const Logs logs =
@@ -158,6 +161,11 @@ void fit(const Arguments& arguments) {
 void convert(const Arguments& arguments) {
   set_default_device("cpu");
   check_model_destination("OUT", arguments.save);
+  // Whatever cornu lacks, and leaves out with a warning, would be gone for good.
+  if (std::error_code unused;
+      std::filesystem::equivalent(arguments.model, arguments.save, unused)) {
+    throw ValueError("IN and OUT are both \"" + arguments.model + "\". Convert to another file.");
+  }
   write_model(arguments.save, load_model(arguments.model));
 }
 

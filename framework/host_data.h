@@ -40,6 +40,8 @@ using Stored = std::conditional_t<
 
 [[noreturn]] void refuse_ragged(int axis, std::int64_t expected, std::int64_t found);
 
+[[noreturn]] void refuse_unsigned(std::uint64_t value);
+
 template <class R>
 void measure(const R* range, Shape& shape) {
   shape.push_back(range ? static_cast<std::int64_t>(range->size()) : 0);
@@ -56,6 +58,9 @@ void flatten(const R& range, const Shape& shape, int axis, std::vector<T>& value
     if constexpr (Container<typename R::value_type>) {
       flatten(item, shape, axis + 1, values);
     } else {
+      if constexpr (std::is_unsigned_v<typename R::value_type> && sizeof(item) == 8) {
+        if (static_cast<std::uint64_t>(item) >> 63 != 0) refuse_unsigned(item);
+      }
       values.push_back(static_cast<T>(item));
     }
   }

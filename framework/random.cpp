@@ -1,5 +1,6 @@
 #include <cornu/framework/random.h>
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -170,12 +171,22 @@ Tensor categorical(const Tensor& logits, std::int64_t num_samples, const Integer
     fail("categorical needs num_samples to be 0 or more, but it is {}.", num_samples);
   require_room("categorical", options.dtype, 0, logits.shape()[1] - 1);
   const BackendScope scope(backend_of(logits));
-  const Tensor bounds =
-      expand_dims(cumsum(softmax(cast(stop_gradient(logits), DType::float64)), 1), 1);
-  // Scaled by the last bound, which rounding may have left short of 1.
-  const Tensor darts = fine_uniform({logits.shape()[0], num_samples, 1}, options.seed) *
-                       bounds[{kEllipsis, Slice{-1}}];
-  return cast(argmax(bounds > darts, -1), options.dtype);
+  const Tensor bounds = cumsum(softmax(cast(stop_gradient(logits), DType::float64)), 1);
+  const Tensor totals = bounds[{kAll, Slice{-1}}];
+  if (!is_placeholder(totals) && any(isnan(totals)).item<bool>()) {
+    fail("categorical needs in each row a finite logit, and no NaN or +inf, but row {} has not.",
+         argmax(isnan(totals)).item<int>());
+  }
+  // Scaled by the total, which rounding may have left short of 1.
+  const Tensor darts = fine_uniform({logits.shape()[0], num_samples}, options.seed) * totals;
+  // A binary search for the first bound above each dart.
+  const std::int64_t last = logits.shape()[1] - 1;
+  Tensor classes = zeros(darts.shape(), DType::int64);
+  for (auto step = std::bit_floor(static_cast<std::uint64_t>(last)); step > 0; step /= 2) {
+    const Tensor further = minimum(classes + step, last);
+    classes = where(take_along_axis(bounds, further - 1, 1) <= darts, further, classes);
+  }
+  return cast(classes, options.dtype);
 }
 
 Tensor shuffle(const Tensor& x, const ShuffleOptions& options) {

@@ -85,7 +85,7 @@ Tensor shuffle(const Tensor& x, const ShuffleOptions& options = {});
 
 struct DropoutOptions {
   /// The mask's shape, which is broadcast. `kAnySize` means the size that `x` has there.
-  std::optional<Shape> noise_shape = {};
+  OptionalShape noise_shape = {};
   Seed seed = {};
 };
 /// Zeroes each element with probability `rate`, and scales the rest by 1 / (1 - rate).

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <type_traits>
 
@@ -79,6 +80,15 @@ class Shape {
   int rank_ = 0;
 };
 
+/// A Shape or none. Unlike a plain std::optional, it can be written as a list of sizes.
+struct OptionalShape : std::optional<Shape> {
+  OptionalShape() = default;
+  OptionalShape(std::nullopt_t /*none*/) {}
+  OptionalShape(const Shape& shape) : optional(shape) {}
+  OptionalShape(const std::optional<Shape>& shape) : optional(shape) {}
+  OptionalShape(std::initializer_list<Integer> sizes) : optional(Shape(sizes)) {}
+};
+
 /// As Keras prints it: "(None, 3)".
 std::string to_string(const Shape& shape);
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
@@ -94,6 +104,8 @@ class Axes {
   Axes() = default;
   template <std::integral T>
   Axes(T axis) : Axes(Shape{axis}) {}
+  /// Catches `sum(x, true)`, which lacks its axis.
+  Axes(bool) = delete;
   Axes(std::initializer_list<Integer> axes) : Axes(Shape(axes)) {}
   template <IntegerRange R>
   Axes(const R& axes) : list_(axes), all_(false) {}

@@ -31,8 +31,11 @@ void detail::refuse_ragged(int axis, std::int64_t expected, std::int64_t found) 
       axis, expected, found);
 }
 
-Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape,
-                    const std::optional<Shape>& strides) {
+void detail::refuse_unsigned(std::uint64_t value) {
+  fail("A tensor holds unsigned 64-bit values as int64, which {} does not fit.", value);
+}
+
+Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape, const OptionalShape& strides) {
   if (shape.count() < 0)
     fail<ShapeError>("A tensor's sizes must be 0 or more, but the shape is {}.", shape);
   if (strides && strides->rank() != shape.rank()) {
@@ -51,7 +54,7 @@ Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape,
 }
 
 Tensor Tensor::from_pointer(const void* data, DType dtype, const Shape& shape,
-                            const std::optional<Shape>& strides) {
+                            const OptionalShape& strides) {
   return copy(wrap(const_cast<void*>(data), dtype, shape, strides));  // It is only read.
 }
 

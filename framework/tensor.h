@@ -57,20 +57,19 @@ class Tensor {
 
   /// Copies from memory. `strides` count elements, and default to row-major; see `column_major`.
   template <Element T>
-  static Tensor from_pointer(const T* data, const Shape& shape,
-                             const std::optional<Shape>& strides = {}) {
+  static Tensor from_pointer(const T* data, const Shape& shape, const OptionalShape& strides = {}) {
     return from_pointer(data, dtype_of<T>(), shape, strides);
   }
   static Tensor from_pointer(const void* data, DType dtype, const Shape& shape,
-                             const std::optional<Shape>& strides = {});
+                             const OptionalShape& strides = {});
 
   /// Uses the caller's memory, which must outlive the tensor and every view of it.
   template <Element T>
-  static Tensor wrap(T* data, const Shape& shape, const std::optional<Shape>& strides = {}) {
+  static Tensor wrap(T* data, const Shape& shape, const OptionalShape& strides = {}) {
     return wrap(data, dtype_of<T>(), shape, strides);
   }
   static Tensor wrap(void* data, DType dtype, const Shape& shape,
-                     const std::optional<Shape>& strides = {});
+                     const OptionalShape& strides = {});
 
   bool defined() const;
   const Shape& shape() const;

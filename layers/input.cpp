@@ -38,7 +38,12 @@ void InputLayer::describe(Fields& fields) {
   fields.check(valid && batch_shape_.rank() > 0, "batch_shape",
                "a batch axis and more, each of size 0 or more or kAnySize",
                ConfigCodec<Shape>::write(batch_shape_));
-  fields.option("dtype", dtype_);
+  std::string dtype = to_string(dtype_);
+  fields.option("dtype", dtype);
+  // Keras's other integer types are held in the next one that cornu has.
+  if (dtype == "int8" || dtype == "int16" || dtype == "uint16") dtype = "int32";
+  if (dtype == "uint32" || dtype == "uint64") dtype = "int64";
+  dtype_ = parse_dtype(dtype);
   fields.fixed("sparse", false);
   fields.fixed("ragged", false);
   fields.fixed("optional", false);

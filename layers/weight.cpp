@@ -5,6 +5,7 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/framework/ops/arithmetic.h>
 #include <cornu/layers/internal/layer_access.h>
 
 namespace cornu {
@@ -45,6 +46,26 @@ void Weight::assign(const Tensor& value) const {
                      path(), shape(), value.shape());
   }
   Tensor::assign(stop_gradient(value));
+}
+
+const Weight& Weight::operator+=(const Operand& value) const {
+  assign(*this + value);
+  return *this;
+}
+
+const Weight& Weight::operator-=(const Operand& value) const {
+  assign(*this - value);
+  return *this;
+}
+
+const Weight& Weight::operator*=(const Operand& value) const {
+  assign(*this * value);
+  return *this;
+}
+
+const Weight& Weight::operator/=(const Operand& value) const {
+  assign(*this / value);
+  return *this;
 }
 
 void WeightAccess::set(const Weight& slot, const Tensor& value) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include <cornu/framework/tensor.h>
+#include <cornu/framework/ops/operand.h>
 
 namespace cornu {
 
@@ -29,6 +29,12 @@ class Weight : public Tensor {
   /// Overwrites the values. `value` is cast, and must have this shape. No gradient flows through.
   void assign(const Tensor& value) const;
   void assign(Scalar value) const { Tensor::assign(value); }
+
+  // Unlike a plain Tensor's, these overwrite the values, so that `w -= rate * gradient` trains.
+  const Weight& operator+=(const Operand& value) const;
+  const Weight& operator-=(const Operand& value) const;
+  const Weight& operator*=(const Operand& value) const;
+  const Weight& operator/=(const Operand& value) const;
 
   /// Whether both are one weight.
   bool is(const Weight& other) const { return info_ == other.info_; }

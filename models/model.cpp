@@ -10,6 +10,7 @@
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/models/internal/graph.h>
 #include <cornu/models/internal/model_state.h>
+#include <cornu/models/sequential.h>
 
 namespace cornu {
 
@@ -66,9 +67,12 @@ Model::Model(const Tensors& inputs, const Tensors& outputs, const ModelOptions& 
   if (!options.trainable) set_trainable(false);
 }
 
-std::shared_ptr<Object> Model::share() const { return std::make_shared<Model>(*this); }
+std::shared_ptr<Object> Model::share() const {
+  if (model_->sequential) return std::make_shared<Sequential>(Sequential::from(*this));
+  return std::make_shared<Model>(*this);
+}
 
-std::shared_ptr<Object> Model::blank() const { return std::make_shared<Model>(Blank{}); }
+std::shared_ptr<Object> Model::blank() const { return std::make_shared<Sequential>(Blank{}); }
 
 std::string Model::class_name() const { return model_->sequential ? "Sequential" : "Functional"; }
 

@@ -85,8 +85,11 @@ class Model : public Layer {
   void load_weights(const FilePath& path) const;
 
  protected:
-  void build_all(const std::vector<Shape>& inputs) const override;
-  Tensors call_all(const Tensors& inputs, const CallOptions& options) const override;
+  // A model is its graph: copies of it would not see an override. Put your code in a layer.
+  void build(const Shape& /*input*/) const final {}
+  Tensor call(const Tensor& x) const final { return call_all(x, {}).front(); }
+  void build_all(const std::vector<Shape>& inputs) const final;
+  Tensors call_all(const Tensors& inputs, const CallOptions& options) const final;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
   bool casts_inputs() const override { return false; }
   void describe(Fields& fields) override;

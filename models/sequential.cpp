@@ -48,6 +48,11 @@ Sequential::Sequential(const std::vector<AnyLayer>& layers, const ModelOptions& 
   for (const AnyLayer& layer : layers) add(layer);
 }
 
+Sequential::Sequential(std::initializer_list<Item> items, const ModelOptions& options)
+    : Model(options) {
+  for (const Item& item : items) item.input_.defined() ? add(item.input_) : add(item.layer_);
+}
+
 void Sequential::add(const Tensor& input) const {
   if (!input.is_symbolic() || producer_of(input).get_if<InputLayer>() == nullptr) {
     fail("{} takes layers, and of tensors only the one that Input returns.", label());

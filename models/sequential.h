@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 #include <vector>
 
 #include <cornu/models/model.h>
@@ -15,6 +16,25 @@ concept SequentialItem =
 /// A model whose layers feed one another in order. With no `Input`, it is built on first use.
 class Sequential : public Model {
  public:
+  /// An item of a braced list. A Sequential is none, which keeps `Sequential b{a}` a copy.
+  class Item {
+   public:
+    template <SequentialItem T>
+    requires(!std::same_as<T, Sequential>) Item(const T& item) {
+      if constexpr (std::same_as<T, Tensor>) {
+        input_ = item;
+      } else {
+        layer_ = item;
+      }
+    }
+
+   private:
+    friend Sequential;
+    Tensor input_;
+    AnyLayer layer_;
+  };
+
+  Sequential(std::initializer_list<Item> items, const ModelOptions& options = {});
   explicit Sequential(const ModelOptions& options = {}) : Model(options) {}
   explicit Sequential(const std::vector<AnyLayer>& layers, const ModelOptions& options = {});
   /// `Sequential b{a}` shares the Sequential `a`, as any copy does. To nest it, `add` it.

@@ -12,7 +12,7 @@ namespace cornu {
 struct DropoutOptions {
   /// The mask's shape, which is broadcast: {kAnySize, 1, kAnySize} drops the same features at
   /// every step. `kAnySize` means the size that the input has there.
-  std::optional<Shape> noise_shape = {};
+  OptionalShape noise_shape = {};
   /// Layers with equal seeds draw the same series of masks.
   std::optional<std::int64_t> seed = {};
   std::string name = {};

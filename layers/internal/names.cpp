@@ -20,7 +20,7 @@ std::int64_t advance(const std::string& stem, std::int64_t least, std::int64_t s
   return std::exchange(count, std::max(count + step, least));
 }
 
-/// Keeps `unique_name` from giving out a name that a loaded layer has.
+/// Keeps `unique_name` from giving out a name that a layer was given.
 void reserve_name(const std::string& name) {
   advance(name, 1, 0);
   const std::size_t mark = name.rfind('_');
@@ -43,7 +43,7 @@ void describe_name(const Layer& layer, Fields& fields) {
   std::string& name = LayerAccess::state(layer).name;
   if (!fields.loading()) layer.name();
   fields.option("name", name);
-  if (fields.loading()) reserve_name(name);
+  reserve_name(name);
   fields.check(name.find('/') == std::string::npos, "name", "free of '/'", name);
 }
 

@@ -37,7 +37,7 @@ std::vector<Tensor> read_optimizer_values(const ModelFile& file) {
 /// As in Keras, state that does not fit is a warning: the weights are of use without it.
 std::vector<StoredWeight> read_optimizer_state(const ModelFile& file, const Model& model,
                                                const std::string& path) {
-  if (!model.compiled()) return {};
+  if (!model.compiled() || !model.optimizer().has_value()) return {};
   std::vector<Tensor> values = read_optimizer_values(file);
   if (values.empty()) return {};
   auto [variables, misfit] =
@@ -46,19 +46,6 @@ std::vector<StoredWeight> read_optimizer_state(const ModelFile& file, const Mode
     log_at(LogLevel::warning, "The optimizer state in \"{}\" was not loaded: {}.", path, misfit);
   }
   return std::move(variables);
-}
-
-void compile_if_possible(const Model& model, const Config& config, const std::string& path) {
-  try {
-    internal::compile_from_config(model, config);
-  } catch (const DeviceError&) {
-    throw;
-  } catch (const Error& error) {
-    log_at(LogLevel::warning,
-           "The model in \"{}\" can predict, but is not compiled, and its optimizer state was not "
-           "loaded: {}",
-           path, error.what());
-  }
 }
 
 bool freezes_a_layer(const Config& config) {
@@ -104,7 +91,11 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
       internal::WeightAccess::set(weight, value.to(model->device()));
     }
     if (!options.compile) return;
-    compile_if_possible(*model, file.compile_config, path.string());
+    internal::compile_from_config(
+        *model, file.compile_config, [&](std::string_view part, const Error& why) {
+          log_at(LogLevel::warning, "The model in \"{}\" is loaded without {}, and can predict: {}",
+                 path.string(), part, why.what());
+        });
     assign_all(read_optimizer_state(file, *model, path.string()));
   });
   return *model;

@@ -89,6 +89,7 @@ History Model::fit(const Tensors& x, const Tensors& y, const FitOptions& options
   }
 
   History history;
+  bool diverged = false;
   for (std::int64_t epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
     for (const auto& observer : observers) observer->on_epoch_begin(epoch, training.steps());
     Logs logs = trainer.run(training, observers);
@@ -97,6 +98,12 @@ History Model::fit(const Tensors& x, const Tensors& y, const FitOptions& options
     }
     history.append(epoch, logs);
     for (const auto& observer : observers) observer->on_epoch_end(epoch, logs);
+    if (!std::isfinite(logs["loss"]) && !std::exchange(diverged, true)) {
+      internal::log_at(LogLevel::warning,
+                       "The loss of \"{}\" is {} in epoch {}. Look for NaN in the data, or lower "
+                       "the learning rate.",
+                       name(), logs["loss"], epoch + 1);
+    }
   }
   return history;
 }

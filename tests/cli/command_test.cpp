@@ -212,6 +212,7 @@ TEST_F(Command, NeedsALossToFitOrEvaluate) {
   save_doubler();
   EXPECT_TRUE(refused(run("evaluate model.keras --input x.npy --target y.npy"), 1, {"no loss"}));
   EXPECT_TRUE(refused(fit("--epochs 1 --save o.keras"), 1, {"no loss", "--loss"}));
+  EXPECT_TRUE(refused(run("convert model.keras ./model.keras"), 1, {"another file"}));
 }
 
 TEST_F(Command, WritesTheHistoryAsCsvLoggerDoes) {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <fstream>
 #include <sstream>
 #include <system_error>
 
@@ -73,19 +72,6 @@ Outcome run_program(const std::string& program, std::vector<std::string> argumen
                                    std::initializer_list<std::string_view> fragments) {
   if (outcome.status != status || !outcome.out.empty()) return unexpected(outcome);
   return mentions(outcome.err, fragments);
-}
-
-std::string read_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  check(file ? 0 : errno, path);
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return bytes.str();
-}
-
-void write_file(const std::string& path, const std::string& bytes) {
-  std::ofstream file(path, std::ios::binary);
-  check(file << bytes << std::flush ? 0 : errno, path);
 }
 
 }  // namespace cornu::test

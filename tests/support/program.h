@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <cornu/tests/support/files.h>
+
 namespace cornu::test {
 
 /// How a program ended, and what it printed.
@@ -24,8 +26,5 @@ Outcome run_program(const std::string& program, std::vector<std::string> argumen
 /// Whether it ended with `status`, no result, and a message that holds every one of `fragments`.
 ::testing::AssertionResult refused(const Outcome& outcome, int status,
                                    std::initializer_list<std::string_view> fragments);
-
-std::string read_file(const std::string& path);
-void write_file(const std::string& path, const std::string& bytes);
 
 }  // namespace cornu::test

@@ -84,12 +84,6 @@ Handle<Base> read_object(const Config& entry) {
   return Handle<Base>::from_config(Config::map({{"class_name", class_name}, {"config", options}}));
 }
 
-std::vector<AnyMetric> read_metrics(const Config& config, std::string_view key) {
-  std::vector<AnyMetric> metrics;
-  for (const Config& entry : entries(config, key)) metrics.push_back(read_object<Metric>(entry));
-  return metrics;
-}
-
 AnyLoss read_loss(const Config& config) {
   const std::vector<Config> losses = entries(config, "loss");
   if (losses.size() > 1) {
@@ -115,21 +109,39 @@ Config compile_config(const Model& model) {
                       {"jit_compile", "auto"}});
 }
 
-void compile_from_config(const Model& model, const Config& config) {
+void compile_from_config(const Model& model, const Config& config, const LeftOut& left_out) {
   if (config.is_null() || config.keys().empty()) return;
-  // Keras's other keys say how it runs a step, which changes no result.
-  CompileOptions options{.loss = read_loss(config),
-                         .metrics = read_metrics(config, "metrics"),
-                         .weighted_metrics = read_metrics(config, "weighted_metrics")};
-  for (const std::string_view key : {"optimizer", "optimizer_config"}) {
-    if (const Config* found = config.find(key)) {
-      options.optimizer = AnyOptimizer::from_config(*found);
+  const auto restore = [&](std::string_view part, const auto& read) {
+    try {
+      read();
+    } catch (const DeviceError&) {
+      throw;
+    } catch (const Error& error) {
+      if (!left_out) throw;
+      left_out(part, error);
     }
+  };
+  // Keras's other keys say how it runs a step, which changes no result.
+  CompileOptions options;
+  restore("its loss", [&] { options.loss = read_loss(config); });
+  for (const Config& entry : entries(config, "metrics")) {
+    restore("a metric", [&] { options.metrics.push_back(read_object<Metric>(entry)); });
   }
-  for (const Config& weight : entries(config, "loss_weights")) {
-    options.loss_weights.push_back(weight.as_double());
+  for (const Config& entry : entries(config, "weighted_metrics")) {
+    restore("a metric", [&] { options.weighted_metrics.push_back(read_object<Metric>(entry)); });
   }
-  model.compile(options);
+  for (const std::string_view key : {"optimizer", "optimizer_config"}) {
+    const Config* found = config.find(key);
+    if (found == nullptr) continue;
+    options.optimizer = AnyOptimizer();  // The default must not stand in for one that cornu lacks.
+    restore("its optimizer, with its state",
+            [&] { options.optimizer = AnyOptimizer::from_config(*found); });
+  }
+  restore("its training configuration", [&] {
+    for (const Config& weight : entries(config, "loss_weights"))
+      options.loss_weights.push_back(weight.as_double());
+    model.compile(options);
+  });
 }
 
 }  // namespace cornu::internal

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <cornu/framework/ops.h>
+#include <cornu/framework/random.h>
 #include <cornu/tests/support/checks.h>
 
 namespace cornu::test {
@@ -56,6 +57,20 @@ TEST(Tensor, TakesItsShapeAndDTypeFromNestedContainers) {
   EXPECT_EQ(Tensor(2.5F).rank(), 0);
 }
 
+TEST(Tensor, RefusesAnUnsignedValueBeyondInt64) {
+  EXPECT_TRUE(throws<ValueError>([] { Tensor(std::vector{~0ULL}); }, {"18446744073709551615"}));
+}
+
+TEST(Categorical, RefusesLogitsThatGiveNoDistributionAndSamplesManyClasses) {
+  EXPECT_TRUE(throws<ValueError>(
+      [] {
+        random::categorical(log(Tensor({{1, 1}, {0, 0}})), 1);
+      },
+      {"row 1"}));
+  EXPECT_TRUE(is_same(random::categorical(log(one_hot(Tensor({0, 31337, 49999}), 50000)), 1000),
+                      broadcast_to(Tensor({{0}, {31337}, {49999}}), {3, 1000})));
+}
+
 TEST(Tensor, RefusesRaggedRows) {
   EXPECT_TRUE(throws<ShapeError>(
       [] {
@@ -68,7 +83,7 @@ TEST(Tensor, ReadsColumnMajorAndStridedMemory) {
   const std::array<float, 6> memory = {1, 4, 2, 5, 3, 6};
   EXPECT_EQ(Tensor::from_pointer(memory.data(), {2, 3}, column_major({2, 3})).to_vector(),
             Floats({1, 2, 3, 4, 5, 6}));
-  EXPECT_EQ(Tensor::from_pointer(&memory[4], {3}, Shape{-2}).to_vector(), Floats({3, 2, 1}));
+  EXPECT_EQ(Tensor::from_pointer(&memory[4], {3}, {-2}).to_vector(), Floats({3, 2, 1}));
   EXPECT_TRUE(throws<ShapeError>(
       [&] {
         Tensor::from_pointer(memory.data(), {2, 3}, Shape{1});

@@ -137,6 +137,22 @@ TEST(Layer, FreezesAndThawsWithItsSublayers) {
   EXPECT_EQ(layer.trainable_weights().size(), 3);
 }
 
+TEST(Layer, IsChangedByCompoundAssignmentToItsWeight) {
+  const Dense layer(1);
+  layer(ones({1, 1}));
+  Weight bias = layer.weights()[1];
+  bias += 5;
+  bias -= ones({1});
+  bias *= 3;
+  bias /= 2;
+  EXPECT_EQ(layer.weights()[1].item(), 6);
+}
+
+TEST(Layer, IsNeverGivenANameThatAnotherWasGiven) {
+  const Dense first(1), named(1, {.name = "dense_900000"});
+  EXPECT_EQ(Dense(1).name(), "dense_900001");
+}
+
 TEST(Layer, SetsAllWeightsOrNone) {
   const Dense layer(2);
   layer(ones({1, 3}));

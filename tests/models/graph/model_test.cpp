@@ -44,6 +44,20 @@ TEST(Sequential, InBracesSharesAndWithAddNests) {
   EXPECT_EQ(outer.weights().size(), 2);
 }
 
+TEST(Sequential, TakesAListAsInKeras) {
+  EXPECT_EQ(Sequential({Dense(1), Dense(2)}).layers().size(), 2);
+  const Sequential named({Input({2}), Dense(2)}, {.name = "inner"});
+  const Sequential outer{Input({2}), named};
+  const Sequential found = outer.get_layer("inner");
+  EXPECT_TRUE(found.is(named));
+}
+
+TEST(Input, WidensKerasIntegerTypesThatCornuLacks) {
+  Config saved = AnyLayer(InputLayer({2})).to_config();
+  saved.set("config", Config::map({{"batch_shape", Config::list({1, 2})}, {"dtype", "uint32"}}));
+  EXPECT_EQ(AnyLayer::from_config(saved).get_if<InputLayer>()->dtype(), DType::int64);
+}
+
 TEST(Sequential, StaysUsableAfterRefusingALayer) {
   const Sequential model{Input({3}), Dense(4, {.name = "encoder"})};
   EXPECT_TRUE(throws<ShapeError>([&] { model.add(LSTM(2)); }, {"LSTM", "(None, 4)"}));

@@ -206,10 +206,16 @@ TEST_F(Checkpoints, PredictWithoutAnOptimizerOrLossThatCornuLacks) {
     warnings.clear();
     write_file(folder / "a.keras", edited_archive(bytes, "config.json", name, "\"Novel\""));
     const Model loaded = load_model(folder / "a.keras");
-    EXPECT_FALSE(loaded.compiled());
+    const bool lacks_optimizer = name == std::string("\"Adam\"");
+    EXPECT_EQ(loaded.compile_options().loss.has_value(), lacks_optimizer);
+    ASSERT_EQ(loaded.optimizer().has_value(), !lacks_optimizer);
+    if (!lacks_optimizer) {
+      EXPECT_EQ(loaded.optimizer()->iterations(), model.optimizer()->iterations());
+    }
     EXPECT_TRUE(is_same(loaded.predict(tokens()), model.predict(tokens())));
     ASSERT_EQ(warnings.size(), 1U);
-    EXPECT_TRUE(mentions(warnings[0], {"a.keras", "not compiled", "Novel"}));
+    EXPECT_TRUE(mentions(warnings[0],
+                         {"a.keras", lacks_optimizer ? "its optimizer" : "its loss", "Novel"}));
   }
 }
 
