@@ -47,7 +47,8 @@ int refuse(const std::string& complaint) {
 }
 
 void measure(const Workload& workload, bool json) {
-  set_random_seed(0);
+  // On a GPU a seed would replace the dropout that users get by default, which is cuDNN's.
+  if (default_device() == Device()) set_random_seed(0);
   const double ms = median_ms(workload);
   const char* name = workload.name.c_str();
   if (json) {

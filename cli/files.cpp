@@ -84,7 +84,7 @@ void check_destinations(const std::string& flag, const std::vector<std::string>&
 }
 
 void check_model_destination(const std::string& flag, const std::string& path) {
-  check_destinations(flag, {path}, {".keras", ".h5", ".hdf5", ".weights.h5"});
+  check_destinations(flag, {path}, {".keras", ".h5", ".weights.h5", ".hdf5"});
 }
 
 void write_model(const std::string& path, const Model& model) {

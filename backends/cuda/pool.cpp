@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include <cornu/backends/cuda/status.h>
 #include <cornu/framework/internal/message.h>
@@ -11,6 +12,9 @@ namespace {
 
 constexpr std::size_t kSmallestStep = 512;
 constexpr std::size_t kLarge = std::size_t{64} << 20;
+
+/// The cache must leave this much, as kernels, handles and graphs are allocated outside the pool.
+constexpr std::size_t kDriversRoom = std::size_t{512} << 20;
 
 /// Four sizes to each doubling; sixteen for large blocks, where the waste would matter.
 std::size_t block_size(std::size_t bytes) {
@@ -44,6 +48,8 @@ Pool::Pool(int device, cudaStream_t stream) : device_(device), stream_(stream) {
 void* Pool::allocate(std::size_t bytes) {
   const std::size_t size = block_size(bytes);
   const std::lock_guard lock(mutex_);
+  // The call that failed has since given back its blocks, which fill the device.
+  if (std::exchange(ran_out_, false)) evict_down_to(0);
   SizeClass& size_class = classes_[size];
   size_class.last_used = ++clock_;
   DeviceMemory block;
@@ -88,10 +94,13 @@ MemoryUsage Pool::usage() const {
 }
 
 DeviceMemory Pool::from_driver(std::size_t bytes, std::size_t asked_for) {
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  if (free < bytes || free - bytes < std::min(kDriversRoom, total / 16)) evict_down_to(0);
   if (DeviceMemory block = try_to_allocate(bytes)) return block;
   evict_down_to(0);
   if (DeviceMemory block = try_to_allocate(bytes)) return block;
-  std::size_t free = 0, total = 0;
+  ran_out_ = true;
   check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
   fail<OutOfMemoryError>(
       "cuda:{} is out of memory: {} bytes ({:.1f} MiB) were asked for, and {:.1f} of its {:.1f} "

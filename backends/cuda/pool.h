@@ -45,6 +45,7 @@ class Pool {
   mutable std::mutex mutex_;
   std::map<std::size_t, SizeClass> classes_;
   std::uint64_t clock_ = 0;
+  bool ran_out_ = false;
   MemoryUsage usage_;
 };
 

@@ -46,13 +46,14 @@ std::vector<std::string> matches(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
-/// Returns the folder that it came from.
+/// Tries each of `folders` in turn, where "" is the system's loader. Returns the one it came from.
 std::string load_library(const PluginSearch::Library& library,
                          const std::vector<std::string>& folders) {
-  void* handle = open_library(library.file);
-  std::string reason = handle == nullptr ? last_error() : "";
+  void* handle = nullptr;
+  std::string reason;
   for (const std::string& folder : folders) {
-    for (const std::string& file : matches(folder + "/" + library.file)) {
+    for (const std::string& file :
+         folder.empty() ? std::vector{library.file} : matches(folder + "/" + library.file)) {
       if (handle != nullptr) break;
       handle = open_library(file);
       if (handle == nullptr) reason = last_error();
@@ -66,12 +67,17 @@ std::string load_library(const PluginSearch::Library& library,
   return dlinfo(handle, RTLD_DI_LINKMAP, &loaded) == 0 ? folder_of(loaded->l_name) : ".";
 }
 
-std::vector<std::string> library_folders() {
+std::vector<std::string> chosen_folders() {
   std::vector<std::string> folders;
   std::istringstream listed(variable("CORNU_CUDA_LIBRARY_PATH"));
   for (std::string folder; std::getline(listed, folder, ':');) {
     if (!folder.empty()) folders.push_back(folder);
   }
+  return folders;
+}
+
+std::vector<std::string> usual_folders() {
+  std::vector<std::string> folders;
   for (const std::string& toolkit :
        {variable("CUDA_HOME"), variable("CONDA_PREFIX"), std::string("/usr/local/cuda*")}) {
     if (!toolkit.empty()) folders.push_back(toolkit + "/lib*");
@@ -105,7 +111,8 @@ PluginSearch default_search(const std::string& why_not_built) {
            {"libcudnn_graph.so.9", cudnn},
            {"libcudnn_ops.so.9", cudnn},
            {"libcudnn_adv.so.9", cudnn}},
-          library_folders()};
+          usual_folders(),
+          chosen_folders()};
 }
 
 bool has_driver(const PluginSearch& search) {
@@ -123,9 +130,14 @@ const Plugin& load_plugin(const PluginSearch& search) {
   }
   if (!missing.empty()) fail<DeviceError>("{}", join(missing, ", and "));
 
-  std::vector<std::string> folders = search.folders;
-  for (const PluginSearch::Library& library : search.libraries)
-    folders.insert(folders.begin(), load_library(library, folders));
+  std::vector<std::string> folders = search.chosen_folders;
+  folders.emplace_back();
+  folders.insert(folders.end(), search.folders.begin(), search.folders.end());
+  for (const PluginSearch::Library& library : search.libraries) {
+    // The next is looked for beside this one, so that the parts of cuDNN come from one install.
+    const std::string found = load_library(library, folders);
+    folders.insert(folders.begin() + std::ssize(search.chosen_folders), found);
+  }
 
   void* handle = open_library(search.plugin);
   if (handle == nullptr) fail<DeviceError>("the CUDA plug-in cannot be loaded ({})", last_error());

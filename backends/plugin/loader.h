@@ -22,6 +22,8 @@ struct PluginSearch {
   std::vector<Library> libraries;
   /// Glob patterns of folders, for a library that the system's loader does not find.
   std::vector<std::string> folders;
+  /// The user's folders, which come before the system's.
+  std::vector<std::string> chosen_folders = {};
 };
 
 /// The plug-in beside this library, or the one that CORNU_CUDA_PLUGIN names.

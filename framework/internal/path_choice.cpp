@@ -54,6 +54,10 @@ void add_obstacles_to_library(Path library, const RecurrentTraits& layer, const 
   if (library == Path::cudnn) {
     choice.add(Obstacle::use_cudnn, layer.use_cudnn == false);
     choice.add(Obstacle::steps, batch.steps > kMostCudnnSteps);
+    // With room for two directions.
+    const double widest = 2.0 * static_cast<double>(std::max(batch.features, layer.units));
+    choice.add(Obstacle::elements,
+               static_cast<double>(batch.batch * batch.steps) * widest > INT32_MAX);
     choice.add(Obstacle::reset_after, layer.cell == CellKind::gru && !layer.reset_after);
     choice.add(Obstacle::left_padding, batch.mask == MaskKind::left_padded);
     choice.add(Obstacle::mask_holes, batch.mask == MaskKind::holes);

@@ -76,6 +76,7 @@ enum class Obstacle : std::uint8_t {
   // Against the library.
   use_cudnn,
   steps,
+  elements,
   activation,
   recurrent_activation,
   reset_after,

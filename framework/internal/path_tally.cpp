@@ -76,6 +76,9 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
     case Obstacle::steps:
       return {text("the input has more than {} steps", kMostCudnnSteps),
               "cut it up, and pass the state on with stateful or initial_state"};
+    case Obstacle::elements:
+      return {"batch_size times the steps and the features or units is 2^30 or more",
+              "cuDNN needs a smaller batch"};
     case Obstacle::activation:
       return {"activation is " + shown(layer.activation),
               needs(library_activations(path, layer.cell))};

@@ -160,6 +160,21 @@ Tensor as_kernel_input(const Tensor& tensor, DType dtype) {
   return tensor.defined() ? contiguous(cast(tensor, dtype)) : Tensor();
 }
 
+/// Keeps the widened copy of a half weight, so that what a backend packs from it is kept too.
+Tensor as_kernel_weight(const Tensor& weight, DType dtype) {
+  const bool is_widened = weight.defined() && weight.dtype() != dtype && !is_placeholder(weight);
+  const View view = is_widened && !is_tracked(weight) ? view_of(weight) : View();
+  if (view.cache == nullptr || !weight.is_contiguous()) return as_kernel_input(weight, dtype);
+
+  const PackedCache::Key key = {-2, static_cast<std::int64_t>(impl(weight).id)};
+  std::shared_ptr<const void> kept = view.cache->find(view.version, key);
+  if (!kept) {
+    kept = std::make_shared<const Tensor>(as_kernel_input(weight, dtype));
+    view.cache->insert(view.version, key, kept);
+  }
+  return *static_cast<const Tensor*>(kept.get());
+}
+
 }  // namespace
 
 DType recurrent_kernel_dtype(DType dtype) {
@@ -178,8 +193,11 @@ Tensors recurrent(Path path, const RecurrentSpec& spec, const Tensor& x, const T
   inputs.push_back(as_kernel_input(x, dtype));
   inputs.push_back(as_kernel_input(mask, DType::bool_));
   for (const RecurrentOperands& d : directions) {
-    for (const Tensor* operand : {&d.kernel, &d.recurrent_kernel, &d.bias, &d.initial_h,
-                                  &d.initial_c, &d.input_dropout, &d.recurrent_dropout}) {
+    for (const Tensor* weight : {&d.kernel, &d.recurrent_kernel, &d.bias}) {
+      inputs.push_back(as_kernel_weight(*weight, dtype));
+    }
+    for (const Tensor* operand :
+         {&d.initial_h, &d.initial_c, &d.input_dropout, &d.recurrent_dropout}) {
       inputs.push_back(as_kernel_input(*operand, dtype));
     }
   }

@@ -150,7 +150,8 @@ Tensor LayerCall::prepare(const Tensor& input) const {
   const bool converts = layer_.casts_inputs() && is_floating(input.dtype());
   const Tensor values =
       converts ? cast(input, layer_.compute_dtype()).to(device) : within_reach(input, device);
-  const Tensor given = input.mask(), mask = within_reach(given, device);
+  // A mask that was made on a GPU is read once here, and not by each layer after this one.
+  const Tensor given = input.mask(), mask = within_reach(given, Device());
   const bool same_mask = !given.defined() || &impl(mask) == &impl(given);
   return &impl(values) == &impl(input) && same_mask ? input : values.with_mask(mask);
 }

@@ -198,10 +198,14 @@ void Optimizer::clip_gradients(std::vector<Update>& updates) const {
       u.gradient = limit_norm(u.gradient, squared_norm(u.gradient), *options_.clipnorm);
     }
   } else if (is_on(options_.global_clipnorm)) {
-    Tensor squares = zeros({}, DType::float64);
-    for (const Update& u : updates) squares += squared_norm(u.gradient);
+    Tensor squares(0.0);
+    for (const Update& u : updates) {
+      const Tensor share = squared_norm(u.gradient);
+      squares = squares.to(share.device()) + share;
+    }
     for (Update& u : updates) {
-      u.gradient = limit_norm(u.gradient, squares, *options_.global_clipnorm);
+      u.gradient =
+          limit_norm(u.gradient, squares.to(u.gradient.device()), *options_.global_clipnorm);
     }
   } else if (is_on(options_.clipvalue)) {
     for (Update& u : updates) {

@@ -57,6 +57,13 @@ ArraySource::ArraySource(const Model& model, Batch samples, std::int64_t batch_s
       batch_size_(std::min(batch_size, samples_.size())),
       shuffle_(shuffle) {
   prepare_for(model, samples_.x, batch_size_);
+  if (batch_size_ < samples_.size()) {
+    // Ids and labels are checked on the host. Were they left on a GPU, each step would wait for it.
+    samples_ = map_tensors(samples_, [](const Tensor& array) {
+      return is_floating(array.dtype()) ? array : array.to(Device());
+    });
+    samples_.y = samples_.y.to(Device());
+  }
   // Otherwise `take` would copy all of a strided array for every batch.
   if (shuffle_) samples_ = map_tensors(samples_, contiguous);
 }

@@ -125,6 +125,7 @@ TEST(FusedPath, AgreesWithUnrolledOnRandomLayers) {
 }
 
 TEST(OneDnnPath, AgreesWithUnrolledOnRandomLayers) {
+  const internal::BackendScope on_cpu(internal::host_backend());
   RandomTrials trials(2);
   // At these sizes oneDNN's threads only wait for one another, for long on a busy machine.
   set_num_threads(1);

@@ -62,7 +62,7 @@ inline Tensor tokens(int rows, int steps, Padding padding, int seed) {
                            ? steps - 1 - step
                            : (padding == Padding::holes ? (step + 1) % steps : step);
       const bool kept = rank < length && !(padding == Padding::empty_rows && row == 0 && rows > 1);
-      ids.push_back(kept ? 1 + (row * 7 + step * step + seed) % (kTokens - 1) : 0);
+      ids.push_back(kept ? 1 + (row * 7 + step % 100 * step + seed) % (kTokens - 1) : 0);
     }
   }
   return {ids, {rows, steps}};

@@ -60,6 +60,25 @@ TEST_F(Models, PredictAsOnTheCpuInEveryDType) {
   }
 }
 
+TEST_F(Models, GetTheCpusGradientsInHalfTypes) {
+  const Tensor x = tokens(6, 5, Padding::right, 1);
+  for (const auto& [dtype, tolerance] :
+       {std::pair{DType::float16, 4e-3}, {DType::bfloat16, 3e-2}}) {
+    const auto gradients_of = [&](const Model& model) {
+      const auto loss = [&] {
+        return mean(sparse_categorical_crossentropy(x % kClasses, model(x, {.training = true})));
+      };
+      return grad(loss, model.weights());
+    };
+    const auto [on_cpu, on_gpu] = twins(dtype);
+    const Tensors want = gradients_of(on_cpu), got = gradients_of(on_gpu);
+    for (std::size_t i = 0; i < want.size(); ++i) {
+      EXPECT_TRUE(is_close(got[i], want[i], tolerance * max(abs(want[i])).item(), tolerance))
+          << dtype << " " << i;
+    }
+  }
+}
+
 TEST_F(Models, MoveBetweenDevicesInTheMiddleOfTraining) {
   const auto [stays, moves] = twins(DType::float64);
   const Tensor x = tokens(5, 6, Padding::right, 1);

@@ -104,6 +104,14 @@ TEST_F(Paths, RefuseToLeaveCudnnWhenItIsRequired) {
   }
 }
 
+TEST_F(Paths, LeaveCudnnForABatchThatItCannotIndex) {
+  const Sequential model{Input({1024, 8}), LSTM(2)};
+  EXPECT_EQ(model.explain({.batch_size = (1 << 17) - 1}).rows.at(0).path, Path::cudnn);
+  const Explanation::Row row = model.explain({.batch_size = 1 << 17}).rows.at(0);
+  EXPECT_EQ(row.path, Path::fused);
+  EXPECT_TRUE(mentions(row.reasons.at(0), {"batch_size"}));
+}
+
 TEST_F(Paths, LeaveCudnnInSilenceWhenAsked) {
   const Case plain{options()};
   const Sequential declined = model_for(plain, false), forced = model_for(plain);

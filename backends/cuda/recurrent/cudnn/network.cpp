@@ -41,7 +41,18 @@ Network& network_for(Context& context, const RecurrentCall& call, cudnnRNNAlgo_t
   return entry->second;
 }
 
-RnnDescriptor make_descriptor(const Context& context, const RecurrentCall& call,
+/// One layer drops nothing, but only the setter is known to accept a null descriptor.
+struct NoDropout {
+  explicit NoDropout(Context& context) {
+    check(cudnnCreateDropoutDescriptor(Into(descriptor)), "cudnnCreateDropoutDescriptor");
+    check(cudnnSetDropoutDescriptor(descriptor.get(), context.cudnn(), 0, nullptr, 0, 0),
+          "cudnnSetDropoutDescriptor");
+  }
+
+  DropoutDescriptor descriptor;
+};
+
+RnnDescriptor make_descriptor(Context& context, const RecurrentCall& call,
                               cudnnRNNAlgo_t algorithm) {
   const cudnnDataType_t type = cudnn_type(call.input.dtype);
   const auto units = static_cast<std::int32_t>(call.spec.units);
@@ -52,8 +63,8 @@ RnnDescriptor make_descriptor(const Context& context, const RecurrentCall& call,
               descriptor.get(), algorithm, cell_mode(call.spec), CUDNN_RNN_DOUBLE_BIAS,
               call.direction_count == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
               CUDNN_LINEAR_INPUT, type, type, cudnn_math(context, call.input.dtype),
-              static_cast<std::int32_t>(input_width(call)), units, units, 1, nullptr,
-              CUDNN_RNN_PADDED_IO_ENABLED),
+              static_cast<std::int32_t>(input_width(call)), units, units, 1,
+              context.state<NoDropout>().descriptor.get(), CUDNN_RNN_PADDED_IO_ENABLED),
           "cudnnSetRNNDescriptor_v8");
   return descriptor;
 }

@@ -39,9 +39,40 @@ TEST_F(Traffic, DoesNotGrowWithTheStepsOfAnEpoch) {
     const standin::Counters one_step = fit(4), twelve_steps = fit(48);
     EXPECT_EQ(twelve_steps.synchronizations, one_step.synchronizations);
     EXPECT_EQ(twelve_steps.bytes_to_host, one_step.bytes_to_host);
-    EXPECT_LE(one_step.synchronizations, 2) << "the loss and the accuracy, at the end";
+    EXPECT_EQ(one_step.bytes_to_host, 2 * sizeof(double))
+        << "the loss and the accuracy, at the end";
     EXPECT_EQ(twelve_steps.tf32_calls, 0);
   }
+}
+
+TEST_F(Traffic, DoesNotGrowWithTheStepsForDataMadeOnTheDevice) {
+  const Sequential model = tagger(DType::float32, 5);
+  const Tensor x = tokens(48, 6, Padding::right, 1).to("cuda") + 0,
+               y = cast(x % kClasses, DType::float32);
+  const auto waits = [&](int batch_size) {
+    return counted([&] { model.fit(x, y, {.batch_size = batch_size, .verbose = 0}); })
+        .synchronizations;
+  };
+  EXPECT_EQ(waits(4), waits(24));
+}
+
+TEST_F(Traffic, ReadsAMaskMadeOnTheDeviceOnce) {
+  const Sequential model{Input({3, 2}), Masking(), LSTM(2, {.return_sequences = true}), GRU(2)};
+  const Tensor x = ones({4, 3, 2});
+  x[{kAll, -1}].assign(0);
+  EXPECT_EQ(counted([&] { model(x); }).bytes_to_host, 4 * 3);
+}
+
+TEST_F(Traffic, ShowsNoRepackingOfHalfWeightsThatStayTheSame) {
+  const LSTM layer(3, {.dtype = DType::float16});
+  const Tensor x = ones({2, 4, 2}, DType::float16);
+  const auto launches = [&] { return counted([&] { layer(x); }).kernel_launches; };
+  launches();
+  const std::int64_t warm = launches();
+  const Tensor before = layer(x);
+  for (const Weight& weight : layer.weights()) weight *= 0.5;
+  EXPECT_GE(launches(), warm + 4) << "three casts and the packing";
+  EXPECT_FALSE(is_same(layer(x), before));
 }
 
 TEST_F(Traffic, HasNoWaitForAMaskingLayer) {
