@@ -106,11 +106,11 @@ void Tensor::read(void* destination, DType dtype, std::int64_t count) const {
   host_backend().copy(source, {destination, dtype, shape(), row_major(shape())});
 }
 
-const void* Tensor::host_pointer(DType wanted) const {
+const void* Tensor::host_pointer(DType dtype) const {
   const View view = view_of(*this);
-  if (wanted != dtype())
+  if (dtype != view.dtype)
     fail<DTypeError>("data was asked for {}, but the tensor holds {}. Use cast or to_vector.",
-                     wanted, dtype());
+                     dtype, view.dtype);
   if (!is_contiguous()) fail<StateError>("data needs a contiguous tensor. Use clone or to_vector.");
   if (device() == Device() || size() == 0) return view.data;
   return view.host != nullptr ? view.host : downloaded(*this);

@@ -87,6 +87,7 @@ void expect_step(void (*step)(const Array* arrays, int options),
       const std::int64_t count = dtype == DType::float32 && options == 3 ? 50003 : 43;
       const auto start = [&] {
         std::vector<Array> arrays;
+        arrays.reserve(5);
         for (int i = 0; i < 5; ++i)
           arrays.push_back(
               filled({count}, dtype, i == 2 ? 1 : -0.5, i == 2 ? 2 : (i == 3 ? 2.5 : 0.5), i));

@@ -161,8 +161,8 @@ cudnnStatus_t cudnnGetRNNWeightParams(cudnnHandle_t handle, cudnnRNNDescriptor_t
     require(weightSpaceSize >= layout.count() * element, "the weight space is too small");
     const auto address = [&](std::int64_t offset) {
       // The space may be null, to ask for plain offsets.
-      return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(weightSpace) +
-                                     offset * element);  // NOLINT(performance-no-int-to-ptr)
+      const std::uintptr_t place = reinterpret_cast<std::uintptr_t>(weightSpace) + offset * element;
+      return reinterpret_cast<void*>(place);  // NOLINT(performance-no-int-to-ptr)
     };
     const int columns = layout.columns(linLayerID);
     const bool has_bias = layout.has_bias(linLayerID);
