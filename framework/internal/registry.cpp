@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include <cornu/framework/internal/builtins.h>
+#include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu {
@@ -47,11 +48,6 @@ class Registry {
 
   std::lock_guard<std::recursive_mutex> lock_;
 };
-
-std::string lower_case(std::string name) {
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return name;
-}
 
 bool has_name(const RegisteredClass& entry, std::string_view name) {
   return std::find(entry.names.begin(), entry.names.end(), name) != entry.names.end();

@@ -1,10 +1,10 @@
 #include <cornu/models/saving/internal/model_config.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 #include <vector>
 
+#include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/internal/model_state.h>
@@ -71,8 +71,7 @@ Config spelled_out(const Config& config) {
   }
   constexpr std::string_view kKept[] = {"accuracy", "acc", "crossentropy", "ce"};
   if (!config.is_string()) return config;
-  std::string lower = config.as_string();
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = lower_case(config.as_string());
   if (std::count(std::begin(kKept), std::end(kKept), lower) > 0) return lower;
   return Any(config.as_string()).to_config();
 }

@@ -1,18 +1,12 @@
 #include <algorithm>
-#include <cctype>
 
+#include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/training/internal/compilation.h>
 
 namespace cornu::internal {
 
 namespace {
-
-std::string lower_case(std::string word) {
-  std::transform(word.begin(), word.end(), word.begin(),
-                 [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return word;
-}
 
 /// Keras knows "mse", "MeanSquaredError" and "mean_squared_error", but not "meansquarederror".
 /// It ignores case only in the two names that it resolves from shapes.
