@@ -17,14 +17,15 @@ struct Traits {
 };
 
 // In the order of the enum.
-constexpr std::array<Traits, 8> kTraits = {{{"float32", 4},
+constexpr std::array<Traits, 9> kTraits = {{{"float32", 4},
                                             {"float64", 8},
                                             {"float16", 2},
                                             {"bfloat16", 2},
                                             {"int32", 4},
                                             {"int64", 8},
                                             {"uint8", 1},
-                                            {"bool", 1}}};
+                                            {"bool", 1},
+                                            {"string", 8}}};
 
 const Traits& traits(DType dtype) { return kTraits.at(static_cast<std::size_t>(dtype)); }
 
@@ -36,9 +37,11 @@ bool is_integer(DType dtype) {
   return dtype == DType::int32 || dtype == DType::int64 || dtype == DType::uint8;
 }
 
-bool is_floating(DType dtype) { return !is_integer(dtype) && dtype != DType::bool_; }
+bool is_floating(DType dtype) { return dtype <= DType::bfloat16; }
 
 DType result_type(DType a, DType b) {
+  if (a == DType::string || b == DType::string)
+    internal::fail<DTypeError>("Strings are no numbers. Put them through a text layer first.");
   if (a == b || b == DType::bool_) return a;
   if (a == DType::bool_) return b;
   if (is_floating(a) != is_floating(b)) return is_floating(a) ? a : b;

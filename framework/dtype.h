@@ -10,8 +10,19 @@
 
 namespace cornu {
 
-/// The type of a tensor's elements.
-enum class DType : std::uint8_t { float32, float64, float16, bfloat16, int32, int64, uint8, bool_ };
+/// The type of a tensor's elements. A tensor of strings is for text layers, and takes no
+/// arithmetic.
+enum class DType : std::uint8_t {
+  float32,
+  float64,
+  float16,
+  bfloat16,
+  int32,
+  int64,
+  uint8,
+  bool_,
+  string
+};
 
 /// Bytes per element.
 std::size_t size_of(DType dtype);

@@ -151,10 +151,4 @@ Tensor Tensor::with_mask(const Tensor& mask) const {
   return result;
 }
 
-void Tensors::require_count(std::size_t count) const {
-  if (size() == count) return;
-  fail("unpack<{}> was given {} tensor{}{}{}.", count, size(), size() == 1 ? "" : "s",
-       description_.empty() ? "" : ": ", description_);
-}
-
 }  // namespace cornu

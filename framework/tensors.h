@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,7 +13,13 @@
 
 namespace cornu {
 
-/// One tensor or several: a parameter of this type takes `x` as well as `{x, y}`.
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// One tensor or several: a parameter of this type takes `x` as well as `{x, y}`. Models also take
+/// them by name, in any order: `{{"title", x}, {"body", y}}`.
 class Tensors : public std::vector<Tensor> {
  public:
   Tensors() = default;
@@ -20,6 +27,14 @@ class Tensors : public std::vector<Tensor> {
   Tensors(std::initializer_list<Tensor> tensors) : vector(tensors) {}
   template <std::derived_from<Tensor> T>
   Tensors(const std::vector<T>& tensors) : vector(tensors.begin(), tensors.end()) {}
+  Tensors(std::initializer_list<NamedTensor> tensors);
+
+  using vector::operator[];
+  /// An unknown name is an error that lists the known ones.
+  const Tensor& operator[](std::string_view name) const;
+  /// One for each tensor, or none.
+  const std::vector<std::string>& names() const;
+  void set_names(std::vector<std::string> names);
 
   /// For `auto [a, b] = split(x, 2).unpack<2>();`. Another count is an error.
   template <std::size_t N>
@@ -37,6 +52,7 @@ class Tensors : public std::vector<Tensor> {
   void require_count(std::size_t count) const;
 
   std::string description_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace cornu

@@ -17,6 +17,9 @@ using namespace internal;
 Layer::Layer() : Layer(LayerOptions{}) {}
 
 Layer::Layer(const LayerOptions& options) {
+  static std::atomic<std::uint64_t> layers_made = 0;
+  state_->id = ++layers_made;
+  state_->activity_regularizer = options.activity_regularizer;
   state_->name = options.name;
   state_->trainable = options.trainable;
   state_->dtype = options.dtype;
@@ -37,7 +40,8 @@ void Layer::describe_family(Fields& fields) {
   describe_name(*this, fields);
   fields.option("trainable", state_->trainable);
   fields.option("dtype", state_->dtype);
-  fields.fixed("activity_regularizer");
+  if (fields.loading() || state_->activity_regularizer.has_value())
+    fields.option("activity_regularizer", state_->activity_regularizer);
   fields.fixed("autocast", true);
 }
 
@@ -102,6 +106,7 @@ AnyLayer Layer::clone_layer() const {
     // Its sublayers are built, and found, by a call.
     if (state_->called) twin->outputs(symbols_for({twin, {}, {}, state_->first_inputs}));
   }
+  if (const std::vector<Asset> assets = save_assets(); !assets.empty()) twin->load_assets(assets);
   const std::vector<Weight> sources = weights(), targets = twin->weights();
   for (std::size_t i = 0; i < sources.size() || i < targets.size(); ++i) {
     if (sources.size() != targets.size() || sources[i].shape() != targets[i].shape() ||

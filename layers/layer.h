@@ -4,10 +4,12 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <cornu/framework/object.h>
 #include <cornu/framework/tensors.h>
+#include <cornu/layers/call_options.h>
 #include <cornu/layers/dtype_policy.h>
 #include <cornu/layers/initializers/initializer.h>
 #include <cornu/layers/weight.h>
@@ -20,25 +22,21 @@ class LayerCall;
 struct LayerAccess;
 }  // namespace internal
 
-/// What every layer has. Each layer's own options end with these three.
+/// What every layer has. Each layer's own options end with the first three of these.
 struct LayerOptions {
   std::string name = {};
   bool trainable = true;
   DTypePolicy dtype = {};
+  /// A penalty on each result, divided by the batch size.
+  AnyRegularizer activity_regularizer = {};
 
   template <class Options>
   static LayerOptions from(const Options& options) {
-    return {options.name, options.trainable, options.dtype};
+    LayerOptions common{options.name, options.trainable, options.dtype};
+    if constexpr (requires { options.activity_regularizer; })
+      common.activity_regularizer = options.activity_regularizer;
+    return common;
   }
-};
-
-/// The keyword arguments of a call.
-struct CallOptions {
-  Tensors initial_state = {};
-  /// Replaces the mask that the first input carries.
-  Tensor mask = {};
-  /// By default as in the enclosing call, and false outside any.
-  std::optional<bool> training = {};
 };
 
 struct WeightOptions {
@@ -46,6 +44,16 @@ struct WeightOptions {
   /// By default the layer's.
   std::optional<DType> dtype = {};
   bool trainable = true;
+  /// Under a mixed policy, whether ops take it in the layer's `compute_dtype`.
+  bool autocast = true;
+  AnyRegularizer regularizer = {};
+  AnyConstraint constraint = {};
+};
+
+/// A file that a layer keeps beside its weights, such as a vocabulary.
+struct Asset {
+  std::string name;
+  std::string content;
 };
 
 class Layer;
@@ -94,6 +102,10 @@ class Layer : public Object {
   /// Changes nothing unless all of them fit.
   void set_weights(const Tensors& values) const;
 
+  /// The scalars that training adds to the loss: those from `add_loss` and activity regularizers in
+  /// this thread's latest call, and the penalties on the trainable weights. Sublayers count too.
+  Tensors losses() const;
+
   /// By default those given to `add_layer`, and those that the first call used.
   virtual std::vector<Sublayer> sublayers() const;
 
@@ -113,15 +125,28 @@ class Layer : public Object {
   virtual void check_inputs(const Tensors& /*inputs*/, const CallOptions& /*options*/) const {}
   /// Whether results take on the mask of the first input, unless `call` gave them one.
   virtual bool supports_masking() const { return false; }
+  /// Whether `call` honours a mask that it does not pass on. If a layer does neither, and has no
+  /// sublayers, a warning says that the mask is lost.
+  virtual bool uses_mask() const { return false; }
+  /// Whether `call_all` honours this one of the attention layers' keywords in CallOptions.
+  virtual bool takes_keyword(std::string_view /*keyword*/) const { return false; }
+  /// Whether, at inference and for inputs of this rank, each step (axis 1) of the results depends
+  /// on that step of the inputs alone. A Stream can then run the layer on part of a sequence.
+  virtual bool works_step_by_step(int /*rank*/) const { return false; }
   /// Whether floating inputs are cast to `compute_dtype` and moved to `device` before the call.
   virtual bool casts_inputs() const { return true; }
   /// Runs after `to`, for state other than weights.
   virtual void moved() const {}
+  /// What a `.keras` file is to keep for this layer besides options and weights.
+  virtual std::vector<Asset> save_assets() const { return {}; }
+  virtual void load_assets(const std::vector<Asset>& /*assets*/) const {}
 
   void add_weight(const Weight& slot, const std::string& name, const Shape& shape,
                   const WeightOptions& options = {}) const;
   /// Makes `layer` a sublayer, saved under `path`.
   void add_layer(const Layer& layer, const std::string& path) const;
+  /// Inside `call`: adds the sum of `loss` to what training minimises.
+  void add_loss(const Tensor& loss) const;
   /// Inside `call`: whether this is a training pass.
   static bool training();
 

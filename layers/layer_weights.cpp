@@ -77,6 +77,9 @@ void Layer::add_weight(const Weight& slot, const std::string& name, const Shape&
   const bool can_train = options.trainable && is_floating(dtype);
   WeightAccess::set(slot, initial_value(shape, dtype, *options.initializer));
   WeightAccess::describe(slot, name, this->name() + "/" + name, can_train && trainable());
+  WeightAccess::set_rules(slot, options);
+  if (options.autocast && !options.dtype && dtype != compute_dtype())
+    impl(slot).autocast = compute_dtype();
   state_->weights.push_back({slot, can_train});
 }
 

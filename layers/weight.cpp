@@ -15,6 +15,8 @@ using namespace internal;
 struct Weight::Info {
   std::string name, path;
   bool trainable = true;
+  AnyRegularizer regularizer;
+  AnyConstraint constraint;
 };
 
 namespace {
@@ -39,6 +41,8 @@ const std::string& Weight::name() const { return info_->name; }
 const std::string& Weight::path() const { return info_->path; }
 bool Weight::trainable() const { return info_->trainable; }
 void Weight::set_trainable(bool trainable) const { info_->trainable = trainable; }
+const AnyRegularizer& Weight::regularizer() const { return info_->regularizer; }
+const AnyConstraint& Weight::constraint() const { return info_->constraint; }
 
 void Weight::assign(const Tensor& value) const {
   if (value.shape() != shape()) {
@@ -83,7 +87,14 @@ void WeightAccess::move(const Weight& slot, const Device& device) {
 
 void WeightAccess::describe(const Weight& slot, std::string name, std::string path,
                             bool trainable) {
-  *slot.info_ = {std::move(name), std::move(path), trainable};
+  slot.info_->name = std::move(name);
+  slot.info_->path = std::move(path);
+  slot.info_->trainable = trainable;
+}
+
+void WeightAccess::set_rules(const Weight& slot, const WeightOptions& options) {
+  slot.info_->regularizer = options.regularizer;
+  slot.info_->constraint = options.constraint;
 }
 
 namespace {

@@ -4,6 +4,8 @@
 #include <string>
 
 #include <cornu/framework/ops/operand.h>
+#include <cornu/layers/constraints/constraint.h>
+#include <cornu/layers/regularizers/regularizer.h>
 
 namespace cornu {
 
@@ -25,6 +27,8 @@ class Weight : public Tensor {
   const std::string& path() const;
   bool trainable() const;
   void set_trainable(bool trainable) const;
+  const AnyRegularizer& regularizer() const;
+  const AnyConstraint& constraint() const;
 
   /// Overwrites the values. `value` is cast, and must have this shape. No gradient flows through.
   void assign(const Tensor& value) const;

@@ -141,12 +141,14 @@ Tensors Model::call_all(const Tensors& inputs, const CallOptions& options) const
   Tensors prepared;
   for (std::size_t i = 0; i < inputs.size(); ++i)
     prepared.push_back(conformed(inputs[i], graph.inputs()[i]));
-  return graph.run(
-      prepared, [&](const Layer& layer, const Tensors& arguments, const CallOptions& own) {
-        // As in Keras 3, a flag fixed on a node applies only where the caller gave none.
-        return layer.outputs(arguments, {own.initial_state, own.mask,
-                                         options.training ? options.training : own.training});
-      });
+  return graph.run(prepared,
+                   [&](const Layer& layer, const Tensors& arguments, const CallOptions& own) {
+                     // As in Keras 3, a flag fixed on a node applies only where the caller gave
+                     // none.
+                     CallOptions settled = own;
+                     if (options.training) settled.training = options.training;
+                     return layer.outputs(arguments, settled);
+                   });
 }
 
 }  // namespace cornu

@@ -91,6 +91,7 @@ class Model : public Layer {
   void build_all(const std::vector<Shape>& inputs) const final;
   Tensors call_all(const Tensors& inputs, const CallOptions& options) const final;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
+  bool uses_mask() const override { return true; }
   bool casts_inputs() const override { return false; }
   void describe(Fields& fields) override;
   std::string_view saved_module() const override { return "keras"; }

@@ -13,6 +13,12 @@
 
 namespace cornu {
 
+namespace internal {
+class Convolutions;
+class Normalizations;
+class StepEngine;
+}  // namespace internal
+
 /// The seam between ops and hardware. Arguments are validated above it, and no view is empty.
 /// Outputs are contiguous and overlap no input, unless a method says otherwise. float16 and
 /// bfloat16 are computed in float32 and rounded once. Any thread may call any method.
@@ -116,6 +122,15 @@ class Backend {
   /// `call` has the forward pass's inputs and `output`s, unchanged. This uses up `saved`.
   virtual void recurrent_gradient(const internal::RecurrentCall& call, internal::SavedState& saved,
                                   const internal::RecurrentGradients& gradients) = 0;
+
+  // Families of calls that have an interface of their own. Null where a backend has none.
+
+  /// Convolution and pooling.
+  virtual internal::Convolutions* convolutions() { return nullptr; }
+  /// Batch and layer normalisation.
+  virtual internal::Normalizations* normalizations() { return nullptr; }
+  /// Runs the traced step of a user's cell over a sequence.
+  virtual internal::StepEngine* step_engine() { return nullptr; }
 };
 
 }  // namespace cornu

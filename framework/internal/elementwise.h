@@ -20,6 +20,22 @@ Tensor as_floating(const Tensor& x);
 /// overflow.
 Tensor widened(const Tensor& x);
 
+/// While one is active on this thread, weights under a mixed policy count as their compute dtype.
+class AutocastScope {
+ public:
+  explicit AutocastScope(bool active);
+  AutocastScope(const AutocastScope&) = delete;
+  AutocastScope& operator=(const AutocastScope&) = delete;
+  ~AutocastScope();
+
+  static bool active();
+
+ private:
+  bool previous_;
+};
+
+/// The dtype that `x` brings to type promotion.
+DType promoted_dtype(const Tensor& x);
 /// The dtype of arithmetic on the two.
 DType common_dtype(const Operand& a, const Operand& b);
 /// Both as tensors of `dtype`, on one device.

@@ -41,6 +41,8 @@ struct Backward {
   const Tensor& gradient() const { return gradients.front(); }
 };
 
+class StepBuilder;
+
 /// An op is data: its class is its kind, and its members are its attributes. The function that
 /// users call validates, works out the results' shapes, and hands the op to `apply`.
 class Op {
@@ -59,10 +61,15 @@ class Op {
   /// Written with ops, so that it serves every backend and can be differentiated again. Returns one
   /// tensor per input; one that is not wanted, or is zero, may be undefined or left off the end.
   virtual Tensors gradient(const Backward& /*call*/) const { return {}; }
+
+  /// Says what the op does in the terms of a traced cell's step. False if it cannot.
+  virtual bool lower(StepBuilder& /*step*/) const { return false; }
 };
 
 /// Whether a gradient is being recorded through any of `tensors` on this thread.
 bool is_tracked(const Tensors& tensors);
+/// Whether a tape or a trace on this thread wants to hear of an op on `tensors`.
+bool is_recorded(const Tensors& tensors);
 /// Through how many nested `value_and_grad` calls; above 1, a gradient will be differentiated.
 int tracking_depth(const Tensors& tensors);
 
@@ -87,7 +94,7 @@ Tensors apply_many(O op, const Tensors& inputs, std::span<const Spec> results) {
     const Tensors together = gathered(op, inputs);
     return apply_many(std::move(op), together, results);
   }
-  if (!is_tracked(inputs)) return execute(op, inputs, results, nullptr);
+  if (!is_recorded(inputs)) return execute(op, inputs, results, nullptr);
   std::shared_ptr<SavedState> saved;
   Tensors outputs = execute(op, inputs, results, &saved);
   record(std::make_shared<O>(std::move(op)), inputs, outputs, saved);
@@ -103,7 +110,7 @@ Tensor apply_op(O op, const Tensors& inputs, const Spec& result) {
 template <class O>
 Tensors apply_views(O op, const Tensor& base, std::span<const Layout> layouts) {
   Tensors outputs = make_views(op, base, layouts);
-  if (is_tracked(base)) record(std::make_shared<O>(std::move(op)), base, outputs);
+  if (is_recorded(base)) record(std::make_shared<O>(std::move(op)), base, outputs);
   return outputs;
 }
 

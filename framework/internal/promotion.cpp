@@ -9,6 +9,8 @@ namespace cornu::internal {
 
 namespace {
 
+thread_local bool autocasting = false;
+
 /// A number is weak: it widens a tensor's dtype only if that cannot hold it.
 DType with_number(DType dtype, Scalar number) {
   const DType own = number.default_dtype();
@@ -33,10 +35,18 @@ Tensor widened(const Tensor& x) {
   return x.dtype() == DType::float64 ? x : cast(x, DType::float32);
 }
 
+DType promoted_dtype(const Tensor& x) {
+  return AutocastScope::active() ? impl(x).autocast.value_or(x.dtype()) : x.dtype();
+}
+
+AutocastScope::AutocastScope(bool active) : previous_(std::exchange(autocasting, active)) {}
+AutocastScope::~AutocastScope() { autocasting = previous_; }
+bool AutocastScope::active() { return autocasting; }
+
 DType common_dtype(const Operand& a, const Operand& b) {
   DType dtype = DType::bool_;
   for (const Operand* operand : {&a, &b}) {
-    if (!operand->is_number()) dtype = result_type(dtype, operand->tensor().dtype());
+    if (!operand->is_number()) dtype = result_type(dtype, promoted_dtype(operand->tensor()));
   }
   for (const Operand* operand : {&a, &b}) {
     if (operand->is_number()) dtype = with_number(dtype, operand->number());

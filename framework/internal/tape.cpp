@@ -138,6 +138,8 @@ int tracking_depth(const Tensors& tensors) {
 
 bool is_tracked(const Tensors& tensors) { return tracking_depth(tensors) > 0; }
 
+bool is_recorded(const Tensors& tensors) { return is_tracked(tensors); }
+
 bool is_source(const Tensor& tensor) {
   return std::any_of(recording.begin(), recording.end(),
                      [&](const Tape* tape) { return tape->has_source(tensor); });

@@ -65,6 +65,7 @@ Tensor placeholder(const Shape& shape, DType dtype) {
 Tensor untracked_view(const Tensor& base, const Layout& layout) {
   auto made = std::make_shared<TensorImpl>();
   made->dtype = impl(base).dtype;
+  made->autocast = impl(base).autocast;
   made->layout = layout;
   made->storage = impl(base).storage;
   return TensorAccess::make(std::move(made));

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include <cornu/framework/internal/packed_cache.h>
 #include <cornu/framework/internal/view.h>
@@ -31,6 +33,8 @@ struct Storage {
   PackedCache cache;
   /// The same bytes on the host, for uploaded integers and bools. Valid while `version` is 0.
   std::shared_ptr<Storage> host_twin;
+  /// For DType::string, whose elements are int64 positions in this list.
+  std::shared_ptr<const std::vector<std::string>> texts;
 };
 
 /// Where a tensor's elements lie in its storage.
@@ -59,6 +63,8 @@ struct TensorImpl {
   std::uint64_t id;     ///< Unique for the life of the process: the name by which tapes know it.
   bool defined = true;  ///< False only for a Weight that has not been built.
   DType dtype = DType::float32;
+  /// For a weight under a mixed policy, and views of it: the dtype that it counts as in promotion.
+  std::optional<DType> autocast;
   Layout layout;
   /// Null in a placeholder, which has a shape and no values. Ops on one give placeholders.
   std::shared_ptr<Storage> storage;

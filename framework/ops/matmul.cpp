@@ -116,7 +116,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   if (b.rank() == 1) return squeeze(matmul(a, expand_dims(b, 1)), -1);
   if (a.rank() == 1) return squeeze(matmul(expand_dims(a, 0), b), -2);
 
-  const DType dtype = result_type(a.dtype(), b.dtype());
+  const DType dtype = result_type(promoted_dtype(a), promoted_dtype(b));
   if (is_floating(dtype)) return floating_product(cast(a, dtype), cast(b, dtype));
   if (dtype == DType::int64) return sum(expand_dims(a, -1) * expand_dims(b, -3), -2);
   // float64 holds every sum of narrower integers that their own dtype can. By way of int64, those
@@ -127,7 +127,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor internal::affine(const Tensor& x, const Tensor& kernel, const Tensor& bias) {
   require_product(x, kernel);
-  const DType dtype = result_type(x.dtype(), kernel.dtype());
+  const DType dtype = result_type(promoted_dtype(x), promoted_dtype(kernel));
   return times_matrix(cast(x, dtype), cast(kernel, dtype),
                       bias.defined() ? contiguous(cast(bias, dtype)) : Tensor());
 }

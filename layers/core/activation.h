@@ -19,6 +19,7 @@ class Activation : public LayerOf<Activation> {
   void describe(Fields& fields) override;
   Tensor call(const Tensor& x) const override;
   bool supports_masking() const override { return true; }
+  bool works_step_by_step(int rank) const override { return rank > 2; }
 
  private:
   ActivationFunction activation_;
@@ -34,6 +35,7 @@ class SiLU : public LayerOf<SiLU> {
   std::string saved_class_name() const override { return "Activation"; }
   Tensor call(const Tensor& x) const override;
   bool supports_masking() const override { return true; }
+  bool works_step_by_step(int rank) const override { return rank > 2; }
 };
 
 }  // namespace cornu

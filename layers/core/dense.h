@@ -37,6 +37,7 @@ class Dense : public LayerOf<Dense> {
   void build(const Shape& input) const override;
   Tensor call(const Tensor& x) const override;
   bool supports_masking() const override { return true; }
+  bool works_step_by_step(int rank) const override { return rank > 2; }
 
  private:
   std::int64_t units_ = 0;

@@ -34,6 +34,7 @@ class Dropout : public LayerOf<Dropout> {
   void configured() override;
   Tensor call(const Tensor& x) const override;
   bool supports_masking() const override { return true; }
+  bool works_step_by_step(int /*rank*/) const override { return true; }
 
  private:
   double rate_ = 0.0;

@@ -24,6 +24,7 @@ class Masking : public LayerOf<Masking> {
   void describe(Fields& fields) override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
   Tensor call(const Tensor& x) const override;
+  bool works_step_by_step(int rank) const override { return rank > 2; }
   bool casts_inputs() const override { return false; }
 
  private:

@@ -19,6 +19,15 @@ struct LayerAccess {
   static const std::vector<Shape>& built_shapes(const Layer& layer);
   static AnyLayer clone(const Layer& layer) { return layer.clone_layer(); }
   static std::string label(const Layer& layer) { return layer.label(); }
+  static bool supports_masking(const Layer& layer) { return layer.supports_masking(); }
+  static bool uses_mask(const Layer& layer) { return layer.uses_mask(); }
+  static bool works_step_by_step(const Layer& layer, int rank) {
+    return layer.works_step_by_step(rank);
+  }
+  static std::vector<Asset> save_assets(const Layer& layer) { return layer.save_assets(); }
+  static void load_assets(const Layer& layer, const std::vector<Asset>& assets) {
+    layer.load_assets(assets);
+  }
   static LayerState& state(const Layer& layer) { return *layer.state_; }
 };
 
@@ -34,6 +43,8 @@ struct WeightAccess {
   /// Puts the values on `device`, if they lie elsewhere.
   static void move(const Weight& slot, const Device& device);
   static void describe(const Weight& slot, std::string name, std::string path, bool trainable);
+  /// Takes the regularizer and the constraint.
+  static void set_rules(const Weight& slot, const WeightOptions& options);
 };
 
 /// While it lives, `add_weight` on this thread makes placeholders: it allocates nothing and runs no

@@ -4,12 +4,17 @@
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/elementwise.h>
+#include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/internal/node.h>
+#include <cornu/layers/internal/penalties.h>
 
 namespace cornu::internal {
 
@@ -85,13 +90,17 @@ LayerCall::~LayerCall() { innermost = caller_; }
 
 bool LayerCall::training() { return innermost != nullptr && innermost->training_.value_or(false); }
 
+bool LayerCall::in_progress() { return innermost != nullptr; }
+
 Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
+  if (caller_ == nullptr) forget_penalties();
   const BackendScope scope(*state_.backend);
   const bool symbolic = is_symbolic_call(inputs, options);
   std::unique_lock lock(state_.first_call, std::defer_lock);
   if (!state_.called) lock.lock();
   first_ = !state_.called;
 
+  refuse_unused_keywords(options);
   layer_.check_inputs(inputs, options);
   if (!state_.built) {
     std::vector<Shape> shapes;
@@ -102,6 +111,15 @@ Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   Tensors results = symbolic ? trace(inputs, options) : compute(inputs, options);
   if (first_) finish_first_call(inputs);
   return results;
+}
+
+void LayerCall::refuse_unused_keywords(const CallOptions& options) const {
+  const auto require = [&](bool given, std::string_view keyword) {
+    if (given && keyword != "mask" && !layer_.takes_keyword(keyword))
+      fail("{} takes no {}, which is for attention layers.", layer_.label(), keyword);
+  };
+  for (const auto& [name, field] : kTensorKeywords) require((options.*field).defined(), name);
+  for (const auto& [name, field] : kFlagKeywords) require(options.*field, name);
 }
 
 void LayerCall::build(const std::vector<Shape>& shapes) {
@@ -160,25 +178,44 @@ Tensors LayerCall::compute(const Tensors& inputs, const CallOptions& options) co
   Tensors prepared = inputs;
   if (options.mask.defined()) prepared[0] = prepared[0].with_mask(options.mask);
   for (Tensor& input : prepared) input = prepare(input);
-  CallOptions settled{options.initial_state, options.mask, training_};
-  for (Tensor& state : settled.initial_state) state = within_reach(state, layer_.device());
+  CallOptions settled = options;
+  settled.training = training_;
+  for_each_tensor(settled, [&](Tensor& tensor) { tensor = within_reach(tensor, layer_.device()); });
   const Tensor mask = prepared[0].mask();
+  const AutocastScope autocast(state_.dtype.compute_dtype() != state_.dtype.variable_dtype());
   Tensors results = layer_.call_all(prepared, settled);
+  finish_results(mask, results);
+  return results;
+}
+
+void LayerCall::finish_results(const Tensor& mask, Tensors& results) const {
   if (results.empty()) fail<StateError>("call returned no tensor.");
+  bool mask_lost = mask.defined() && !layer_.uses_mask();
   for (Tensor& result : results) {
     if (!result.defined()) fail<StateError>("call returned an undefined tensor.");
     if (mask.defined() && layer_.supports_masking() && !result.mask().defined())
       result = result.with_mask(mask);
+    mask_lost = mask_lost && !result.mask().defined();
+    if (state_.activity_regularizer.has_value() && !NoPenalties::active()) {
+      const std::int64_t rows = result.rank() > 0 ? result.shape().front() : 1;
+      if (rows > 0) note_penalty(layer_, (*state_.activity_regularizer)(widened(result)) / rows);
+    }
   }
-  return results;
+  if (mask_lost && !state_.warned_of_lost_mask.exchange(true) && layer_.sublayers().empty()) {
+    log_at(LogLevel::warning,
+           "{} was given a mask that it neither uses nor passes on, so padding counts as data from "
+           "there on. Give later layers the mask with {{.mask = ...}} if they need it.",
+           layer_.label());
+  }
 }
 
 Tensors LayerCall::probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,
                          bool training) {
   const RandomStreamScope draws(true);
   training_ = training;
-  return compute(stand_ins(inputs, open_size),
-                 {stand_ins(options.initial_state, open_size), stand_in(options.mask, open_size)});
+  CallOptions probed = options;
+  for_each_tensor(probed, [&](Tensor& tensor) { tensor = stand_in(tensor, open_size); });
+  return compute(stand_ins(inputs, open_size), probed);
 }
 
 Tensors LayerCall::trace(const Tensors& inputs, const CallOptions& options) {

@@ -21,6 +21,7 @@ class LayerCall {
 
   /// The flag of the innermost call on this thread.
   static bool training();
+  static bool in_progress();
 
  private:
   Tensor prepare(const Tensor& input) const;
@@ -28,6 +29,8 @@ class LayerCall {
   Tensors trace(const Tensors& inputs, const CallOptions& options);
   Tensors probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,
                 bool training);
+  void refuse_unused_keywords(const CallOptions& options) const;
+  void finish_results(const Tensor& mask, Tensors& results) const;
   void finish_first_call(const Tensors& inputs) const;
   void join_caller() const;
 

@@ -17,11 +17,14 @@ struct LayerState {
     bool can_train;  ///< As it was made: freezing and thawing the layer leave this alone.
   };
 
+  std::uint64_t id = 0;  ///< Unique for the life of the process.
   std::once_flag named;
   std::string name;
   bool trainable = true;
   DTypePolicy dtype;
+  AnyRegularizer activity_regularizer;
   Backend* backend = nullptr;
+  std::atomic<bool> warned_of_lost_mask = false;
 
   /// Held while the layer is built and first called, after which nothing below changes.
   std::recursive_mutex first_call;

@@ -2,14 +2,14 @@
 
 #include <utility>
 
+#include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
 
 namespace cornu::internal {
 
 Tensors arguments_of(const Tensors& inputs, const CallOptions& options) {
   Tensors all = inputs;
-  all.insert(all.end(), options.initial_state.begin(), options.initial_state.end());
-  if (options.mask.defined()) all.push_back(options.mask);
+  for_each_tensor(options, [&](const Tensor& tensor) { all.push_back(tensor); });
   return all;
 }
 

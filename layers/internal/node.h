@@ -31,7 +31,7 @@ inline const NodeResult& origin_of(const Tensor& tensor) {
   return static_cast<const NodeResult&>(*impl(tensor).symbol);
 }
 
-/// Every tensor that a call takes: its inputs, its initial state and its mask.
+/// Every tensor that a call takes: its inputs, its initial state and its masks.
 Tensors arguments_of(const Tensors& inputs, const CallOptions& options);
 
 /// The symbolic tensors for the results of `node`.

@@ -38,6 +38,7 @@ class Bidirectional : public LayerOf<Bidirectional> {
 
  protected:
   void describe(Fields& fields) override;
+  bool uses_mask() const override { return true; }
   void configured() override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
   void build(const Shape& input) const override;

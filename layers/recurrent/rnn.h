@@ -61,6 +61,7 @@ class RNN : public LayerOf<RNN> {
   void describe_loop(Fields& fields);
 
   void describe(Fields& fields) override;
+  bool uses_mask() const override { return true; }
   void configured() override;
   void moved() const override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
 
 namespace cornu::internal {
@@ -108,8 +109,7 @@ Tensors Graph::run(const Tensors& inputs, const Caller& call) const {
     CallOptions options = node.options;
     auto slot = step->arguments.begin();
     for (Tensor& input : arguments) input = values[*slot++];
-    for (Tensor& state : options.initial_state) state = values[*slot++];
-    if (options.mask.defined()) options.mask = values[*slot];
+    for_each_tensor(options, [&](Tensor& tensor) { tensor = values[*slot++]; });
     for (const std::size_t spent : step->spent) values[spent] = Tensor();
 
     Tensors results = call(*node.layer, arguments, options);

@@ -92,6 +92,7 @@ Id type_of(DType dtype) {
     case DType::int64:
       return Id(H5Tcopy(H5T_STD_I64LE));
     case DType::uint8:
+    case DType::string:
     case DType::bool_:
       break;
   }
