@@ -1,6 +1,7 @@
 #include <cornu/framework/ops/matmul.h>
 
 #include <cornu/framework/internal/broadcast.h>
+#include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
