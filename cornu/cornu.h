@@ -20,11 +20,15 @@
 #include <cornu/layers/initializers/variance_scaling.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/layer.h>
+#include <cornu/layers/merging/dot.h>
+#include <cornu/layers/merging/merge.h>
+#include <cornu/layers/noise/noise.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>
 #include <cornu/layers/recurrent/rnn.h>
 #include <cornu/layers/recurrent/simple_rnn.h>
+#include <cornu/layers/recurrent/time_distributed.h>
 #include <cornu/models/data/npy.h>
 #include <cornu/models/losses/crossentropy.h>
 #include <cornu/models/losses/regression.h>

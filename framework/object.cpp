@@ -48,6 +48,16 @@ namespace detail {
 
 namespace {
 
+/// Options that Keras lacks have keys that start with "cornu_". Keras refuses an unknown key in an
+/// object's config but ignores one beside it, so that is where they are saved.
+void move_own_options(Config& from, Config& to) {
+  for (const std::string& key : std::vector(from.keys())) {
+    if (!key.starts_with("cornu_")) continue;
+    to.set(key, from.at(key));
+    from.erase(key);
+  }
+}
+
 /// Whether a saved class is somebody's own, which a built-in class of that name must not stand in
 /// for.
 bool is_custom(const Config& saved) {
@@ -95,8 +105,12 @@ std::shared_ptr<const Object> ObjectAccess::deserialize(const Family& family,
         family.noun, class_name);
   }
   const std::shared_ptr<Object> object = entry->factory();
-  const Config* options = config.find("config");
-  object->load(options == nullptr || options->is_null() ? Config::map() : *options);
+  const Config* found = config.find("config");
+  Config options = found == nullptr || found->is_null() ? Config::map() : *found;
+  for (const std::string& key : config.keys()) {
+    if (key.starts_with("cornu_")) options.set(key, config.at(key));
+  }
+  object->load(options);
   return object;
 }
 
@@ -105,11 +119,15 @@ Config ObjectAccess::serialize(const Family& family, const Object& object) {
   const std::string name = object.saved_class_name();
   const std::string_view module = object.saved_module();
   const bool in_keras = !module.empty() || (entry && entry->builtin);
-  return Config::map(
+  Config options = object.get_config();
+  Config saved = Config::map(
       {{"module", in_keras ? Config(module.empty() ? family.module : module) : Config()},
        {"class_name", name},
-       {"config", object.get_config()},
+       {"config", Config()},
        {"registered_name", in_keras ? Config() : Config(name)}});
+  move_own_options(options, saved);
+  saved.set("config", std::move(options));
+  return saved;
 }
 
 std::shared_ptr<const Object> ObjectAccess::recreate(const Object& object) {

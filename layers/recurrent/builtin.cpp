@@ -60,10 +60,12 @@ void CellSettings::describe(Fields& fields) {
   describe_initializer(fields, "recurrent_initializer", recurrent_initializer);
   describe_initializer(fields, "bias_initializer", bias_initializer);
   if (kind == CellKind::lstm) fields.option("unit_forget_bias", unit_forget_bias);
-  for (const char* key : {"kernel_regularizer", "recurrent_regularizer", "bias_regularizer",
-                          "kernel_constraint", "recurrent_constraint", "bias_constraint"}) {
-    fields.fixed(key);
-  }
+  fields.option("kernel_regularizer", kernel_regularizer);
+  fields.option("recurrent_regularizer", recurrent_regularizer);
+  fields.option("bias_regularizer", bias_regularizer);
+  fields.option("kernel_constraint", kernel_constraint);
+  fields.option("recurrent_constraint", recurrent_constraint);
+  fields.option("bias_constraint", bias_constraint);
   describe_rate(fields, "dropout", dropout);
   describe_rate(fields, "recurrent_dropout", recurrent_dropout);
   if (kind == CellKind::gru) fields.option("reset_after", reset_after);
@@ -113,9 +115,13 @@ void BuiltinCell::configured() { generator_->emplace(settings_.seed); }
 void BuiltinCell::build(const Shape& input) const {
   const std::int64_t width = gate_count(settings_.kind) * units();
   add_weight(kernel_, "kernel", {input.back(), width},
-             {.initializer = settings_.kernel_initializer});
+             {.initializer = settings_.kernel_initializer,
+              .regularizer = settings_.kernel_regularizer,
+              .constraint = settings_.kernel_constraint});
   add_weight(recurrent_kernel_, "recurrent_kernel", {units(), width},
-             {.initializer = settings_.recurrent_initializer});
+             {.initializer = settings_.recurrent_initializer,
+              .regularizer = settings_.recurrent_regularizer,
+              .constraint = settings_.recurrent_constraint});
   if (!settings_.use_bias) return;
 
   AnyInitializer initializer = settings_.bias_initializer;
@@ -124,7 +130,9 @@ void BuiltinCell::build(const Shape& input) const {
   }
   const bool has_recurrent_bias = settings_.kind == CellKind::gru && settings_.reset_after;
   add_weight(bias_, "bias", has_recurrent_bias ? Shape{2, width} : Shape{width},
-             {.initializer = initializer});
+             {.initializer = initializer,
+              .regularizer = settings_.bias_regularizer,
+              .constraint = settings_.bias_constraint});
 }
 
 BuiltinRNN::BuiltinRNN(CellSettings settings, const RNNOptions& options)

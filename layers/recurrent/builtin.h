@@ -26,6 +26,12 @@ struct CellSettings {
   AnyInitializer recurrent_initializer = "orthogonal";
   AnyInitializer bias_initializer = "zeros";
   bool unit_forget_bias = true;
+  AnyRegularizer kernel_regularizer = {};
+  AnyRegularizer recurrent_regularizer = {};
+  AnyRegularizer bias_regularizer = {};
+  AnyConstraint kernel_constraint = {};
+  AnyConstraint recurrent_constraint = {};
+  AnyConstraint bias_constraint = {};
   double dropout = 0.0;
   double recurrent_dropout = 0.0;
   bool reset_after = true;

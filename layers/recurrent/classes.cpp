@@ -4,6 +4,7 @@
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>
 #include <cornu/layers/recurrent/simple_rnn.h>
+#include <cornu/layers/recurrent/time_distributed.h>
 
 namespace cornu::internal {
 
@@ -13,9 +14,11 @@ void register_recurrent_layers() {
   register_class<GRUCell>();
   register_class<LSTM>();
   register_class<LSTMCell>();
+  register_class<RepeatVector>();
   register_class<RNN>();
   register_class<SimpleRNN>();
   register_class<SimpleRNNCell>();
+  register_class<TimeDistributed>();
 }
 
 }  // namespace cornu::internal

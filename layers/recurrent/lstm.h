@@ -18,6 +18,12 @@ struct LSTMCellOptions {
   AnyInitializer bias_initializer = "zeros";
   /// Starts the forget gate's bias at 1.
   bool unit_forget_bias = true;
+  AnyRegularizer kernel_regularizer = {};
+  AnyRegularizer recurrent_regularizer = {};
+  AnyRegularizer bias_regularizer = {};
+  AnyConstraint kernel_constraint = {};
+  AnyConstraint recurrent_constraint = {};
+  AnyConstraint bias_constraint = {};
   /// The share of the features that training drops, the same ones at every step.
   double dropout = 0.0;
   /// Likewise for the state that the recurrent kernel reads.
@@ -51,6 +57,13 @@ struct LSTMOptions {
   AnyInitializer recurrent_initializer = "orthogonal";
   AnyInitializer bias_initializer = "zeros";
   bool unit_forget_bias = true;
+  AnyRegularizer kernel_regularizer = {};
+  AnyRegularizer recurrent_regularizer = {};
+  AnyRegularizer bias_regularizer = {};
+  AnyRegularizer activity_regularizer = {};
+  AnyConstraint kernel_constraint = {};
+  AnyConstraint recurrent_constraint = {};
+  AnyConstraint bias_constraint = {};
   double dropout = 0.0;
   double recurrent_dropout = 0.0;
   std::optional<std::int64_t> seed = {};

@@ -29,6 +29,7 @@ struct RNNOptions {
   std::optional<bool> use_cudnn = {};
   /// Whether a masked step gives zeros, and not the output before it.
   bool zero_output_for_mask = false;
+  AnyRegularizer activity_regularizer = {};
   std::string name = {};
   bool trainable = true;
   DTypePolicy dtype = {};

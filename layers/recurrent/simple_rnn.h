@@ -14,6 +14,12 @@ struct SimpleRNNCellOptions {
   AnyInitializer kernel_initializer = "glorot_uniform";
   AnyInitializer recurrent_initializer = "orthogonal";
   AnyInitializer bias_initializer = "zeros";
+  AnyRegularizer kernel_regularizer = {};
+  AnyRegularizer recurrent_regularizer = {};
+  AnyRegularizer bias_regularizer = {};
+  AnyConstraint kernel_constraint = {};
+  AnyConstraint recurrent_constraint = {};
+  AnyConstraint bias_constraint = {};
   /// The share of the features that training drops, the same ones at every step.
   double dropout = 0.0;
   /// Likewise for the state that the recurrent kernel reads.
@@ -45,6 +51,13 @@ struct SimpleRNNOptions {
   AnyInitializer kernel_initializer = "glorot_uniform";
   AnyInitializer recurrent_initializer = "orthogonal";
   AnyInitializer bias_initializer = "zeros";
+  AnyRegularizer kernel_regularizer = {};
+  AnyRegularizer recurrent_regularizer = {};
+  AnyRegularizer bias_regularizer = {};
+  AnyRegularizer activity_regularizer = {};
+  AnyConstraint kernel_constraint = {};
+  AnyConstraint recurrent_constraint = {};
+  AnyConstraint bias_constraint = {};
   double dropout = 0.0;
   double recurrent_dropout = 0.0;
   bool return_sequences = false;

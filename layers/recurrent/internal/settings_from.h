@@ -16,6 +16,12 @@ detail::CellSettings cell_settings_from(CellKind kind, std::int64_t units, const
                                 .kernel_initializer = options.kernel_initializer,
                                 .recurrent_initializer = options.recurrent_initializer,
                                 .bias_initializer = options.bias_initializer,
+                                .kernel_regularizer = options.kernel_regularizer,
+                                .recurrent_regularizer = options.recurrent_regularizer,
+                                .bias_regularizer = options.bias_regularizer,
+                                .kernel_constraint = options.kernel_constraint,
+                                .recurrent_constraint = options.recurrent_constraint,
+                                .bias_constraint = options.bias_constraint,
                                 .dropout = options.dropout,
                                 .recurrent_dropout = options.recurrent_dropout,
                                 .seed = options.seed};
@@ -38,6 +44,7 @@ RNNOptions rnn_options_from(const Options& options) {
           .unroll = options.unroll,
           .use_cudnn = options.use_cudnn,
           .zero_output_for_mask = options.zero_output_for_mask,
+          .activity_regularizer = options.activity_regularizer,
           .name = options.name,
           .trainable = options.trainable,
           .dtype = options.dtype};

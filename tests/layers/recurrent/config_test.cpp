@@ -187,7 +187,7 @@ TEST(RecurrentErrors, RefuseBadConfigs) {
       {"layer must be a recurrent layer", "null"}));
   EXPECT_TRUE(throws<Error>(
       [] {
-        make_layer("LSTM", Config::map({{"units", 1}, {"recurrent_regularizer", "l2"}}));
+        make_layer("LSTM", Config::map({{"units", 1}, {"recurrent_regularizer", "l3"}}));
       },
       {"recurrent_regularizer"}));
 }
