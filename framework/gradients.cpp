@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/tape.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/shaping.h>
@@ -64,7 +65,7 @@ Tensors grad(const std::function<Tensor()>& function, const Tensors& sources,
 }
 
 Tensor stop_gradient(const Tensor& x) {
-  if (x.is_symbolic()) return alias(x);  // Refuses it, as every op does.
+  if (x.is_symbolic()) return graph_node("StopGradient", {x});
   return untracked_view(x, impl(x).layout);
 }
 

@@ -12,8 +12,7 @@ namespace {
 void refuse_symbolic(const Op& op, const Tensor& input) {
   if (input.is_symbolic()) {
     fail<UnsupportedError>(
-        "{} was given a symbolic tensor, which only layers take. Put the op in a layer of your "
-        "own.",
+        "{} was given a symbolic tensor, but cannot be a node of a graph. Put it in a layer.",
         op.name());
   }
 }

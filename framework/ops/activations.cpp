@@ -9,6 +9,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu {
@@ -53,24 +54,34 @@ Tensor normalized_exponential(const Tensor& x, int axis, bool logarithm) {
 }  // namespace
 
 Tensor relu(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Relu", {x});
   return is_floating(x.dtype()) ? unary(Unary::relu, x) : maximum(x, false);
 }
 
-Tensor relu6(const Tensor& x) { return where(x >= 6, 6, relu(x)); }
+Tensor relu6(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Relu6", {x});
+  return where(x >= 6, 6, relu(x));
+}
 
 Tensor leaky_relu(const Tensor& x, double negative_slope) {
+  if (x.is_symbolic()) return graph_node("LeakyRelu", {x}, {{"negative_slope", negative_slope}});
   return where(x >= 0, x, x * negative_slope);
 }
 
 Tensor elu(const Tensor& x, double alpha) {
+  if (x.is_symbolic()) return graph_node("Elu", {x}, {{"alpha", alpha}});
   const Tensor positive = x > 0;
   // The inner `where` keeps an overflow in the unused branch out of the gradient.
   return where(positive, x, alpha * expm1(where(positive, 0, x)));
 }
 
-Tensor selu(const Tensor& x) { return 1.0507009873554805 * elu(x, 1.6732632423543772); }
+Tensor selu(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Selu", {x});
+  return 1.0507009873554805 * elu(x, 1.6732632423543772);
+}
 
 Tensor gelu(const Tensor& x, bool approximate) {
+  if (x.is_symbolic()) return graph_node("Gelu", {x}, {{"approximate", approximate}});
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
   const Tensor real = as_floating(x), wide = widened(real);
   const Tensor odd = approximate
@@ -80,22 +91,45 @@ Tensor gelu(const Tensor& x, bool approximate) {
 }
 
 Tensor sigmoid(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Sigmoid", {x});
   const Tensor logits = as_floating(x);
   Tensor y = unary(Unary::sigmoid, logits);
   remember_logits(y, logits, std::nullopt);
   return y;
 }
 
-Tensor log_sigmoid(const Tensor& x) { return -softplus(-as_floating(x)); }
-Tensor hard_sigmoid(const Tensor& x) { return relu6(x + 3.0) / 6; }
-Tensor hard_silu(const Tensor& x) { return x * hard_sigmoid(x); }
-Tensor hard_tanh(const Tensor& x) { return clip(x, -1.0, 1.0); }
-Tensor softplus(const Tensor& x) { return unary(Unary::softplus, as_floating(x)); }
-Tensor softsign(const Tensor& x) { return x / (1.0 + abs(x)); }
-Tensor silu(const Tensor& x) { return unary(Unary::silu, as_floating(x)); }
+Tensor log_sigmoid(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("LogSigmoid", {x});
+  return -softplus(-as_floating(x));
+}
+Tensor hard_sigmoid(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("HardSigmoid", {x});
+  return relu6(x + 3.0) / 6;
+}
+Tensor hard_silu(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("HardSilu", {x});
+  return x * hard_sigmoid(x);
+}
+Tensor hard_tanh(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("HardTanh", {x});
+  return clip(x, -1.0, 1.0);
+}
+Tensor softplus(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Softplus", {x});
+  return unary(Unary::softplus, as_floating(x));
+}
+Tensor softsign(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Softsign", {x});
+  return x / (1.0 + abs(x));
+}
+Tensor silu(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Silu", {x});
+  return unary(Unary::silu, as_floating(x));
+}
 void silu_inplace(const Tensor& x) { unary_in_place(Unary::silu, x); }
 
 Tensor softmax(const Tensor& x, int axis) {
+  if (x.is_symbolic()) return graph_node("Softmax", {x}, {{"axis", axis}});
   const Tensor logits = as_floating(x);
   Tensor y = normalized_exponential(logits, axis, false);
   remember_logits(y, logits, x.shape().position(axis));
@@ -103,6 +137,7 @@ Tensor softmax(const Tensor& x, int axis) {
 }
 
 Tensor log_softmax(const Tensor& x, int axis) {
+  if (x.is_symbolic()) return graph_node("LogSoftmax", {x}, {{"axis", axis}});
   return normalized_exponential(as_floating(x), axis, true);
 }
 

@@ -4,6 +4,7 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/math.h>
@@ -150,28 +151,44 @@ Tensor internal::binary(Binary kind, const Tensor& a, const Tensor& b) {
 }
 
 Tensor add(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Add", {a, b});
   return arithmetic(Binary::add, a, b, Binary::maximum);
 }
-Tensor subtract(const Operand& a, const Operand& b) { return arithmetic(Binary::subtract, a, b); }
+Tensor subtract(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Subtract", {a, b});
+  return arithmetic(Binary::subtract, a, b);
+}
 Tensor multiply(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Multiply", {a, b});
   return arithmetic(Binary::multiply, a, b, Binary::minimum);
 }
 Tensor floor_divide(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("FloorDivide", {a, b});
   return arithmetic(Binary::floor_divide, a, b);
 }
-Tensor mod(const Operand& a, const Operand& b) { return arithmetic(Binary::mod, a, b); }
-Tensor power(const Operand& a, const Operand& b) { return arithmetic(Binary::power, a, b); }
+Tensor mod(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Mod", {a, b});
+  return arithmetic(Binary::mod, a, b);
+}
+Tensor power(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Power", {a, b});
+  return arithmetic(Binary::power, a, b);
+}
 Tensor maximum(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Maximum", {a, b});
   return arithmetic(Binary::maximum, a, b, Binary::maximum);
 }
 Tensor minimum(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Minimum", {a, b});
   return arithmetic(Binary::minimum, a, b, Binary::minimum);
 }
 Tensor divide(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Divide", {a, b});
   return in_dtype(Binary::divide, a, b, quotient_dtype(a, b));
 }
 
 Tensor divide_no_nan(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("DivideNoNan", {a, b});
   const auto [dividend, divisor] = as_tensors(a, b, quotient_dtype(a, b));
   const Tensor is_zero = divisor == 0;
   // The inner `where` keeps NaN out of the gradient.
@@ -179,11 +196,16 @@ Tensor divide_no_nan(const Operand& a, const Operand& b) {
 }
 
 Tensor clip(const Tensor& x, const Operand& low, const Operand& high) {
+  if (x.is_symbolic() && low.is_number() && high.is_number()) {
+    return graph_node("Clip", {x},
+                      {{"x_min", config_of(low.number())}, {"x_max", config_of(high.number())}});
+  }
   const Tensor raised = where(x < low, low, x);
   return where(raised > high, high, raised);
 }
 
 Tensor negative(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Negative", {x});
   if (x.dtype() == DType::bool_)
     fail<DTypeError>("negative does not take bool. Use logical_not, or cast first.");
   return unary(Unary::negative, x);

@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/shaping.h>
 
@@ -71,10 +72,18 @@ Tensor zeros(const Shape& shape, DType dtype) { return full(shape, 0, dtype); }
 Tensor ones(const Shape& shape, DType dtype) { return full(shape, 1, dtype); }
 
 Tensor full_like(const Tensor& x, Scalar value, std::optional<DType> dtype) {
+  if (x.is_symbolic())
+    return graph_node("FullLike", {x, Argument(config_of(value))}, {{"dtype", config_of(dtype)}});
   return apply_op(FillOp(value), x, {x.shape(), dtype.value_or(x.dtype())});
 }
-Tensor zeros_like(const Tensor& x, std::optional<DType> dtype) { return full_like(x, 0, dtype); }
-Tensor ones_like(const Tensor& x, std::optional<DType> dtype) { return full_like(x, 1, dtype); }
+Tensor zeros_like(const Tensor& x, std::optional<DType> dtype) {
+  if (x.is_symbolic()) return graph_node("ZerosLike", {x}, {{"dtype", config_of(dtype)}});
+  return full_like(x, 0, dtype);
+}
+Tensor ones_like(const Tensor& x, std::optional<DType> dtype) {
+  if (x.is_symbolic()) return graph_node("OnesLike", {x}, {{"dtype", config_of(dtype)}});
+  return full_like(x, 1, dtype);
+}
 
 Tensor arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype) {
   const double steps = std::ceil((stop.as_double() - start.as_double()) / step.as_double());
@@ -112,10 +121,15 @@ Tensor eye(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t 
 }
 
 Tensor cast(const Tensor& x, DType dtype) {
+  if (x.is_symbolic() && x.dtype() != dtype)
+    return graph_node("Cast", {x}, {{"dtype", to_string(dtype)}});
   return x.dtype() == dtype ? x : apply_op(CopyOp(), x, {x.shape(), dtype});
 }
 
-Tensor copy(const Tensor& x) { return apply_op(CopyOp(), x, {x.shape(), x.dtype()}); }
+Tensor copy(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Copy", {x});
+  return apply_op(CopyOp(), x, {x.shape(), x.dtype()});
+}
 
 Tensor internal::contiguous(const Tensor& x) { return x.is_contiguous() ? x : copy(x); }
 

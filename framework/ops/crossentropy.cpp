@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu {
@@ -72,6 +73,8 @@ Tensor log_probabilities(const Tensor& output, const Tensor& logits, int axis) {
 }  // namespace
 
 Tensor binary_crossentropy(const Tensor& target, const Tensor& output, bool from_logits) {
+  if (any_symbolic(target, output))
+    return graph_node("BinaryCrossentropy", {target, output}, {{"from_logits", from_logits}});
   require_same_shape("binary_crossentropy", target, output);
   const Tensor y = as_floating(output), t = cast(target, y.dtype());
   if (const Tensor z = logits_of(y, from_logits, std::nullopt); z.defined()) {
@@ -83,6 +86,10 @@ Tensor binary_crossentropy(const Tensor& target, const Tensor& output, bool from
 
 Tensor categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits,
                                 int axis) {
+  if (any_symbolic(target, output)) {
+    return graph_node("CategoricalCrossentropy", {target, output},
+                      {{"from_logits", from_logits}, {"axis", axis}});
+  }
   require_same_shape("categorical_crossentropy", target, output);
   const Tensor y = as_floating(output),
                logits = logits_of(y, from_logits, y.shape().position(axis));
@@ -91,6 +98,10 @@ Tensor categorical_crossentropy(const Tensor& target, const Tensor& output, bool
 
 Tensor sparse_categorical_crossentropy(const Tensor& target, const Tensor& output, bool from_logits,
                                        int axis) {
+  if (any_symbolic(target, output)) {
+    return graph_node("SparseCategoricalCrossentropy", {target, output},
+                      {{"from_logits", from_logits}, {"axis", axis}});
+  }
   const Tensor y = as_floating(output);
   const int class_axis = y.shape().position(axis);
   const Shape shape = y.shape().without(class_axis);

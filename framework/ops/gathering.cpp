@@ -4,6 +4,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu {
@@ -122,16 +123,23 @@ Tensor internal::take_along_axis_from_zero(const Tensor& x, const Tensor& indice
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
+  if (any_symbolic(x, indices))
+    return graph_node("Take", {x, indices}, {{"axis", config_of(axis)}});
   require_integers("take", indices);
   return take_slices(axis ? x : flattened(x), indices, axis.value_or(0), true);
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
+  if (any_symbolic(x, indices))
+    return graph_node("TakeAlongAxis", {x, indices}, {{"axis", config_of(axis)}});
   require_integers("take_along_axis", indices);
   return take_elements(axis ? x : flattened(x), indices, axis.value_or(0), true);
 }
 
 Tensor one_hot(const Tensor& x, std::int64_t num_classes, int axis, DType dtype) {
+  if (x.is_symbolic())
+    return graph_node("OneHot", {x},
+                      {{"num_classes", num_classes}, {"axis", axis}, {"dtype", to_string(dtype)}});
   if (num_classes < 1)
     fail("one_hot needs num_classes to be 1 or more, but it is {}.", num_classes);
   const BackendScope scope(backend_of(x));

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/creation.h>
 
 namespace cornu {
@@ -141,14 +142,21 @@ Subscript block(std::string_view op, const Shape& whole, const Shape& start, con
 }  // namespace
 
 Tensor get_item(const Tensor& x, std::span<const Index> indices) {
+  if (x.is_symbolic()) return graph_node("GetItem", {x, Argument(config_of(indices))});
   return apply_view(GetItemOp(indices), x, select(impl(x).layout, indices));
 }
 
 Tensor slice(const Tensor& x, const Shape& start_indices, const Shape& shape) {
+  if (x.is_symbolic()) {
+    return graph_node("Slice", {x, Argument(config_of(start_indices))},
+                      {{"shape", config_of(shape)}});
+  }
   return get_item(x, block("slice", x.shape(), start_indices, shape));
 }
 
 Tensor slice_update(const Tensor& x, const Shape& start_indices, const Tensor& updates) {
+  if (any_symbolic(x, updates))
+    return graph_node("SliceUpdate", {x, Argument(config_of(start_indices)), updates});
   return with_part(x, block("slice_update", x.shape(), start_indices, updates.shape()),
                    cast(updates, x.dtype()));
 }

@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/indices.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu {
@@ -82,9 +83,14 @@ Tensor repeated(std::string_view op, const Tensor& x, int axis, std::int64_t cou
   return reshape(copy(copies), x.shape().with(axis, around[1] * count));
 }
 
+Tensors split_node(const Tensor& x, const Config& cuts, int axis) {
+  return graph_nodes("Split", {x}, {{"indices_or_sections", cuts}, {"axis", axis}});
+}
+
 }  // namespace
 
 Tensors split(const Tensor& x, Integer sections, int axis) {
+  if (x.is_symbolic()) return split_node(x, std::int64_t{sections}, axis);
   const std::int64_t size = x.shape()[axis];
   if (sections < 1 || size % sections != 0) {
     fail<ShapeError>(
@@ -96,6 +102,7 @@ Tensors split(const Tensor& x, Integer sections, int axis) {
 }
 
 Tensors split(const Tensor& x, const std::vector<std::int64_t>& indices, int axis) {
+  if (x.is_symbolic()) return split_node(x, Config::list({indices.begin(), indices.end()}), axis);
   const std::int64_t size = x.shape()[axis];
   std::vector<std::int64_t> sizes;
   std::int64_t previous = 0;
@@ -114,6 +121,7 @@ Tensors split(const Tensor& x, std::initializer_list<Integer> indices, int axis)
 }
 
 Tensors unstack(const Tensor& x, int axis) {
+  if (x.is_symbolic()) return graph_nodes("Unstack", {x}, {{"axis", axis}});
   Tensors parts = split_by_sizes(
       x, axis, std::vector<std::int64_t>(std::max<std::int64_t>(x.shape()[axis], 0), 1));
   for (Tensor& part : parts) part = squeeze(part, axis);
@@ -121,6 +129,7 @@ Tensors unstack(const Tensor& x, int axis) {
 }
 
 Tensor concatenate(const Tensors& xs, int axis) {
+  if (any_symbolic(xs)) return graph_node("Concatenate", {xs}, {{"axis", axis}});
   if (xs.empty()) fail("concatenate needs at least one tensor, but got none.");
   const Shape empty = xs[0].shape().with(axis, 0);
   Spec result{empty, xs[0].dtype()};
@@ -140,6 +149,7 @@ Tensor concatenate(const Tensors& xs, int axis) {
 }
 
 Tensor stack(const Tensors& xs, int axis) {
+  if (any_symbolic(xs)) return graph_node("Stack", {xs}, {{"axis", axis}});
   if (xs.empty()) fail("stack needs at least one tensor, but got none.");
   Tensors slices;
   for (const Tensor& x : xs) {
@@ -152,6 +162,7 @@ Tensor stack(const Tensors& xs, int axis) {
 }
 
 Tensor tile(const Tensor& x, const Shape& repeats) {
+  if (x.is_symbolic()) return graph_node("Tile", {x}, {{"repeats", config_of(repeats)}});
   Tensor result = copy(x);
   while (result.rank() < repeats.rank()) result = expand_dims(result, 0);
   for (int axis = -repeats.rank(); axis < 0; ++axis) {
@@ -162,12 +173,19 @@ Tensor tile(const Tensor& x, const Shape& repeats) {
 }
 
 Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis) {
+  if (x.is_symbolic())
+    return graph_node("Repeat", {x}, {{"repeats", repeats}, {"axis", config_of(axis)}});
   if (!axis) return repeat(reshape(x, {x.size()}), repeats, 0);
   return repeated("repeat", x, x.shape().position(*axis), repeats, true);
 }
 
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
            Scalar constant_values) {
+  if (x.is_symbolic()) {
+    Config widths = Config::list();
+    for (const auto& [before, after] : pad_width) widths.push_back(Config::list({before, after}));
+    return graph_node("Pad", {x, Argument(config_of(constant_values))}, {{"pad_width", widths}});
+  }
   if (std::ssize(pad_width) != x.rank()) {
     fail<ShapeError>("pad needs a pair of widths for each axis of the shape {}, but got {}.",
                      x.shape(), pad_width.size());

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/broadcast.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/math.h>
 
@@ -64,31 +65,63 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-Tensor equal(const Operand& a, const Operand& b) { return compare(Comparison::equal, a, b); }
+Tensor equal(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Equal", {a, b});
+  return compare(Comparison::equal, a, b);
+}
 Tensor not_equal(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("NotEqual", {a, b});
   return compare(Comparison::not_equal, a, b);
 }
-Tensor less(const Operand& a, const Operand& b) { return compare(Comparison::less, a, b); }
+Tensor less(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Less", {a, b});
+  return compare(Comparison::less, a, b);
+}
 Tensor less_equal(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("LessEqual", {a, b});
   return compare(Comparison::less_equal, a, b);
 }
-Tensor greater(const Operand& a, const Operand& b) { return less(b, a); }
-Tensor greater_equal(const Operand& a, const Operand& b) { return less_equal(b, a); }
+Tensor greater(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("Greater", {a, b});
+  return less(b, a);
+}
+Tensor greater_equal(const Operand& a, const Operand& b) {
+  if (any_symbolic(a, b)) return graph_node("GreaterEqual", {a, b});
+  return less_equal(b, a);
+}
 
-Tensor isnan(const Tensor& x) { return not_equal(x, x); }
-Tensor isinf(const Tensor& x) { return abs(as_floating(x)) == kInfinity; }
-Tensor isfinite(const Tensor& x) { return abs(as_floating(x)) < kInfinity; }
+Tensor isnan(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Isnan", {x});
+  return not_equal(x, x);
+}
+Tensor isinf(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Isinf", {x});
+  return abs(as_floating(x)) == kInfinity;
+}
+Tensor isfinite(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Isfinite", {x});
+  return abs(as_floating(x)) < kInfinity;
+}
 
 Tensor logical_and(const Tensor& a, const Tensor& b) {
+  if (any_symbolic(a, b)) return graph_node("LogicalAnd", {a, b});
   return binary(Binary::minimum, truth(a), truth(b));
 }
 Tensor logical_or(const Tensor& a, const Tensor& b) {
+  if (any_symbolic(a, b)) return graph_node("LogicalOr", {a, b});
   return binary(Binary::maximum, truth(a), truth(b));
 }
-Tensor logical_xor(const Tensor& a, const Tensor& b) { return truth(a) != truth(b); }
-Tensor logical_not(const Tensor& x) { return x == false; }
+Tensor logical_xor(const Tensor& a, const Tensor& b) {
+  if (any_symbolic(a, b)) return graph_node("LogicalXor", {a, b});
+  return truth(a) != truth(b);
+}
+Tensor logical_not(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("LogicalNot", {x});
+  return x == false;
+}
 
 Tensor where(const Tensor& condition, const Operand& a, const Operand& b) {
+  if (condition.is_symbolic() || any_symbolic(a, b)) return graph_node("Where", {condition, a, b});
   const BackendScope scope(backend_of(condition));
   const auto [left, right] = as_tensors(a, b, common_dtype(a, b));
   const Shape shape = broadcast_shapes("where", condition.shape(),

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
 
@@ -111,7 +112,9 @@ void internal::unary_in_place(Unary kind, const Tensor& x) {
                      x.dtype());
   }
   require_writable(op->name(), x);
-  const Tensor before = is_tracked(x) || x.is_symbolic() ? copy(x) : Tensor();
+  if (x.is_symbolic())
+    fail<UnsupportedError>("A symbolic tensor cannot be overwritten. Use {}(x).", op->name());
+  const Tensor before = is_tracked(x) ? copy(x) : Tensor();
   if (!is_placeholder(x) && x.size() > 0) {
     const View view = view_for_update(x);
     backend_of(x).unary(kind, view, view);
@@ -119,22 +122,73 @@ void internal::unary_in_place(Unary kind, const Tensor& x) {
   if (before.defined()) record(op, before, x);
 }
 
-Tensor abs(const Tensor& x) { return x.dtype() == DType::bool_ ? copy(x) : unary(Unary::abs, x); }
-Tensor sign(const Tensor& x) { return x.dtype() == DType::bool_ ? copy(x) : unary(Unary::sign, x); }
-Tensor square(const Tensor& x) { return x.dtype() == DType::bool_ ? cast(x, DType::int32) : x * x; }
-Tensor round(const Tensor& x) { return is_floating(x.dtype()) ? unary(Unary::round, x) : copy(x); }
-Tensor floor(const Tensor& x) { return floating(Unary::floor, x); }
-Tensor ceil(const Tensor& x) { return floating(Unary::ceil, x); }
-Tensor reciprocal(const Tensor& x) { return 1 / x; }
-Tensor sqrt(const Tensor& x) { return floating(Unary::sqrt, x); }
-Tensor rsqrt(const Tensor& x) { return floating(Unary::rsqrt, x); }
-Tensor exp(const Tensor& x) { return floating(Unary::exp, x); }
-Tensor expm1(const Tensor& x) { return floating(Unary::expm1, x); }
-Tensor log(const Tensor& x) { return floating(Unary::log, x); }
-Tensor log1p(const Tensor& x) { return floating(Unary::log1p, x); }
-Tensor sin(const Tensor& x) { return floating(Unary::sin, x); }
-Tensor cos(const Tensor& x) { return floating(Unary::cos, x); }
-Tensor tanh(const Tensor& x) { return floating(Unary::tanh, x); }
-Tensor erf(const Tensor& x) { return floating(Unary::erf, x); }
+Tensor abs(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Absolute", {x});
+  return x.dtype() == DType::bool_ ? copy(x) : unary(Unary::abs, x);
+}
+Tensor sign(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Sign", {x});
+  return x.dtype() == DType::bool_ ? copy(x) : unary(Unary::sign, x);
+}
+Tensor square(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Square", {x});
+  return x.dtype() == DType::bool_ ? cast(x, DType::int32) : x * x;
+}
+Tensor round(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Round", {x});
+  return is_floating(x.dtype()) ? unary(Unary::round, x) : copy(x);
+}
+Tensor floor(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Floor", {x});
+  return floating(Unary::floor, x);
+}
+Tensor ceil(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Ceil", {x});
+  return floating(Unary::ceil, x);
+}
+Tensor reciprocal(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Reciprocal", {x});
+  return 1 / x;
+}
+Tensor sqrt(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Sqrt", {x});
+  return floating(Unary::sqrt, x);
+}
+Tensor rsqrt(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Rsqrt", {x});
+  return floating(Unary::rsqrt, x);
+}
+Tensor exp(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Exp", {x});
+  return floating(Unary::exp, x);
+}
+Tensor expm1(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Expm1", {x});
+  return floating(Unary::expm1, x);
+}
+Tensor log(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Log", {x});
+  return floating(Unary::log, x);
+}
+Tensor log1p(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Log1p", {x});
+  return floating(Unary::log1p, x);
+}
+Tensor sin(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Sin", {x});
+  return floating(Unary::sin, x);
+}
+Tensor cos(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Cos", {x});
+  return floating(Unary::cos, x);
+}
+Tensor tanh(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Tanh", {x});
+  return floating(Unary::tanh, x);
+}
+Tensor erf(const Tensor& x) {
+  if (x.is_symbolic()) return graph_node("Erf", {x});
+  return floating(Unary::erf, x);
+}
 
 }  // namespace cornu

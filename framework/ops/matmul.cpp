@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu {
@@ -113,6 +114,7 @@ void require_product(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
+  if (any_symbolic(a, b)) return graph_node("Matmul", {a, b});
   require_product(a, b);
   if (b.rank() == 1) return squeeze(matmul(a, expand_dims(b, 1)), -1);
   if (a.rank() == 1) return squeeze(matmul(expand_dims(a, 0), b), -2);

@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu {
@@ -127,43 +128,60 @@ Tensor narrowed(const Tensor& result, const Tensor& x) {
   return is_floating(x.dtype()) ? cast(result, x.dtype()) : result;
 }
 
+Tensor reduction_node(std::string_view operation, const Tensor& x, const Axes& axis,
+                      bool keepdims) {
+  return graph_node(operation, {x}, {{"axis", config_of(axis, x)}, {"keepdims", keepdims}});
+}
+
 Axes one_or_all(std::optional<int> axis) { return axis ? Axes(*axis) : Axes(); }
 
 }  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Sum", x, axis, keepdims);
   return reduce(Reduction::sum, "sum", summable(x), axis, keepdims);
 }
 Tensor prod(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Prod", x, axis, keepdims);
   return reduce(Reduction::prod, "prod", summable(x), axis, keepdims);
 }
 Tensor max(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Max", x, axis, keepdims);
   return reduce(Reduction::max, "max", x, axis, keepdims);
 }
 Tensor min(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Min", x, axis, keepdims);
   return reduce(Reduction::min, "min", x, axis, keepdims);
 }
 Tensor argmax(const Tensor& x, std::optional<int> axis, bool keepdims) {
+  if (x.is_symbolic())
+    return graph_node("Argmax", {x}, {{"axis", config_of(axis)}, {"keepdims", keepdims}});
   return reduce(Reduction::argmax, "argmax", x, one_or_all(axis), keepdims);
 }
 Tensor argmin(const Tensor& x, std::optional<int> axis, bool keepdims) {
+  if (x.is_symbolic())
+    return graph_node("Argmin", {x}, {{"axis", config_of(axis)}, {"keepdims", keepdims}});
   return reduce(Reduction::argmin, "argmin", x, one_or_all(axis), keepdims);
 }
 
 Tensor mean(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Mean", x, axis, keepdims);
   return narrowed(sum(widened(x), axis, keepdims) / count_along(x, axis), x);
 }
 
 Tensor var(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Var", x, axis, keepdims);
   const Tensor wide = widened(x);
   return narrowed(mean(square(wide - mean(wide, axis, true)), axis, keepdims), x);
 }
 
 Tensor stddev(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Std", x, axis, keepdims);
   return narrowed(sqrt(var(widened(x), axis, keepdims)), x);
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Logsumexp", x, axis, keepdims);
   const Tensor wide = widened(x);
   if (count_along(x, axis) == 0) return narrowed(log(sum(wide, axis, keepdims)), x);
   const Tensor largest = max(stop_gradient(wide), axis, true);
@@ -173,19 +191,25 @@ Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdims) {
 }
 
 Tensor any(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("Any", x, axis, keepdims);
   const Tensor truth = cast(x, DType::bool_);
   return count_along(x, axis) == 0 ? sum(truth, axis, keepdims) > 0 : max(truth, axis, keepdims);
 }
 
-Tensor all(const Tensor& x, const Axes& axis, bool keepdims) { return ~any(~x, axis, keepdims); }
+Tensor all(const Tensor& x, const Axes& axis, bool keepdims) {
+  if (x.is_symbolic()) return reduction_node("All", x, axis, keepdims);
+  return ~any(~x, axis, keepdims);
+}
 
 Tensor cumsum(const Tensor& x, std::optional<int> axis) {
+  if (x.is_symbolic()) return graph_node("Cumsum", {x}, {{"axis", config_of(axis)}});
   const Tensor input = grouped(summable(x), one_or_all(axis).resolve(x.shape()));
   const Tensor sums = apply_op(CumulativeSumOp(), input, {input.shape(), input.dtype()});
   return reshape(sums, axis ? x.shape() : Shape{x.size()});
 }
 
 Tensors top_k(const Tensor& x, std::int64_t k) {
+  if (x.is_symbolic()) return graph_nodes("TopK", {x}, {{"k", k}});
   if (x.rank() == 0 || k < 0 || k > x.shape().back() || x.shape().back() > INT32_MAX) {
     fail<ShapeError>(
         "top_k needs k from 0 to the size of the last axis, which int32 must hold, but k is {} and "

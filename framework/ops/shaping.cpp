@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/tape.h>
 
 namespace cornu {
@@ -87,12 +88,17 @@ Tensor internal::alias(const Tensor& x) {
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
+  if (x.is_symbolic()) return graph_node("Reshape", {x}, {{"newshape", config_of(shape)}});
   const Tensor dense = contiguous(x);
-  const Shape result = x.is_symbolic() ? shape : completed(shape, x.shape());
+  const Shape result = completed(shape, x.shape());
   return apply_view(ReshapeOp(), dense, {result, row_major(result), impl(dense).layout.offset});
 }
 
 Tensor transpose(const Tensor& x, const Axes& axes) {
+  if (x.is_symbolic()) {
+    return graph_node("Transpose", {x},
+                      {{"axes", axes.all() ? Config() : config_of(axes.resolve(x.shape()))}});
+  }
   Shape order = axes.resolve(x.shape());
   if (order.rank() != x.rank()) {
     fail<ShapeError>("transpose needs each of the {} axes of the shape {} once, but got {}.",
@@ -118,12 +124,14 @@ Tensor moveaxis(const Tensor& x, int source, int destination) {
 }
 
 Tensor expand_dims(const Tensor& x, int axis) {
+  if (x.is_symbolic()) return graph_node("ExpandDims", {x}, {{"axis", axis}});
   return apply_view(
       ReshapeOp(), x,
       {x.shape().inserted(axis, 1), x.strides().inserted(axis, 0), impl(x).layout.offset});
 }
 
 Tensor squeeze(const Tensor& x, const Axes& axis) {
+  if (x.is_symbolic()) return graph_node("Squeeze", {x}, {{"axis", config_of(axis, x)}});
   const Shape axes = axis.resolve(x.shape());
   Layout layout = impl(x).layout;
   for (int i = x.rank() - 1; i >= 0; --i) {
@@ -139,6 +147,7 @@ Tensor squeeze(const Tensor& x, const Axes& axis) {
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
+  if (x.is_symbolic()) return graph_node("BroadcastTo", {x}, {{"shape", config_of(shape)}});
   if (shape.count() < 0 || !broadcasts_to(x.shape(), shape)) {
     fail<ShapeError>(
         "broadcast_to cannot turn the shape {} into {}: counted from the last axis, sizes must be "
@@ -151,6 +160,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
 }
 
 Tensor flip(const Tensor& x, const Axes& axis) {
+  if (x.is_symbolic()) return graph_node("Flip", {x}, {{"axis", config_of(axis, x)}});
   const Shape axes = axis.resolve(x.shape());
   Layout layout = impl(x).layout;
   for (const std::int64_t i : axes) {
