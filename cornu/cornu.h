@@ -36,7 +36,11 @@
 #include <cornu/models/metrics/crossentropy.h>
 #include <cornu/models/metrics/regression.h>
 #include <cornu/models/model.h>
+#include <cornu/models/optimizers/adagrad.h>
 #include <cornu/models/optimizers/adam.h>
+#include <cornu/models/optimizers/lion.h>
+#include <cornu/models/optimizers/loss_scale_optimizer.h>
 #include <cornu/models/optimizers/rmsprop.h>
+#include <cornu/models/optimizers/schedules.h>
 #include <cornu/models/optimizers/sgd.h>
 #include <cornu/models/sequential.h>

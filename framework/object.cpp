@@ -86,6 +86,9 @@ std::shared_ptr<const Object> ObjectAccess::deserialize(const Family& family,
                                                         const Config& config) {
   if (config.is_null()) return nullptr;
   if (config.is_string()) return from_name(family, config.as_string());
+  if (const std::any shared = internal::CopyScope::referent(config); shared.has_value()) {
+    return std::any_cast<std::shared_ptr<const Object>>(shared);
+  }
 
   const std::string& class_name = config.at("class_name").as_string();
   const Config* registered_name = config.find("registered_name");
@@ -116,6 +119,9 @@ std::shared_ptr<const Object> ObjectAccess::deserialize(const Family& family,
 
 Config ObjectAccess::serialize(const Family& family, const Object& object) {
   const auto entry = find_class(typeid(object));
+  if (!entry && family.stateless && internal::CopyScope::active()) {
+    return internal::CopyScope::refer_to(share(object));
+  }
   const std::string name = object.saved_class_name();
   const std::string_view module = object.saved_module();
   const bool in_keras = !module.empty() || (entry && entry->builtin);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@ namespace cornu {
 struct Family {
   std::string_view noun;    ///< For messages: "layer".
   std::string_view module;  ///< Where Keras keeps its own: "keras.layers".
+  bool stateless = false;   ///< Whether a clone of whatever holds a member may share it.
 };
 
 /// Selects the constructor that loading uses, for a class that has no default constructor.
@@ -119,7 +121,8 @@ class Implements : public Base {
   std::shared_ptr<Object> blank() const override { return detail::make_blank<Derived>(); }
 };
 
-/// Holds any object of a family, or none. It is made from an object or from a name.
+/// Holds any object of a family, or none. It is made from an object, from a name, or, in a family
+/// whose base class has `from_function`, from a lambda.
 template <class Base>
 class Handle {
  public:
@@ -128,6 +131,10 @@ class Handle {
   Handle(std::string_view name) : object_(detail::ObjectAccess::from_name(Base::kFamily, name)) {}
   Handle(const char* name) : Handle(std::string_view(name)) {}
   Handle(const std::string& name) : Handle(std::string_view(name)) {}
+  template <class Function>
+  requires(std::is_convertible_v<const Function&, typename Base::Function> &&
+           !std::is_base_of_v<Object, Function>) Handle(const Function& function)
+      : Handle(Base::from_function(function)) {}
 
   bool has_value() const { return object_ != nullptr; }
   const Base& operator*() const {

@@ -18,10 +18,11 @@ void Dense::describe(Fields& fields) {
   fields.option("use_bias", options_.use_bias);
   fields.option("kernel_initializer", options_.kernel_initializer);
   fields.option("bias_initializer", options_.bias_initializer);
-  for (const char* key : {"kernel_regularizer", "bias_regularizer", "kernel_constraint",
-                          "bias_constraint", "lora_rank", "lora_alpha", "quantization_config"}) {
-    fields.fixed(key);
-  }
+  fields.option("kernel_regularizer", options_.kernel_regularizer);
+  fields.option("bias_regularizer", options_.bias_regularizer);
+  fields.option("kernel_constraint", options_.kernel_constraint);
+  fields.option("bias_constraint", options_.bias_constraint);
+  for (const char* key : {"lora_rank", "lora_alpha", "quantization_config"}) fields.fixed(key);
 }
 
 void Dense::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) const {
@@ -48,9 +49,14 @@ void Dense::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) 
 
 void Dense::build(const Shape& input) const {
   add_weight(kernel_, "kernel", {input.back(), units_},
-             {.initializer = options_.kernel_initializer});
+             {.initializer = options_.kernel_initializer,
+              .regularizer = options_.kernel_regularizer,
+              .constraint = options_.kernel_constraint});
   if (options_.use_bias) {
-    add_weight(bias_, "bias", {units_}, {.initializer = options_.bias_initializer});
+    add_weight(bias_, "bias", {units_},
+               {.initializer = options_.bias_initializer,
+                .regularizer = options_.bias_regularizer,
+                .constraint = options_.bias_constraint});
   }
 }
 

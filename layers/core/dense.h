@@ -13,6 +13,11 @@ struct DenseOptions {
   bool use_bias = true;
   AnyInitializer kernel_initializer = "glorot_uniform";
   AnyInitializer bias_initializer = "zeros";
+  AnyRegularizer kernel_regularizer = {};
+  AnyRegularizer bias_regularizer = {};
+  AnyRegularizer activity_regularizer = {};
+  AnyConstraint kernel_constraint = {};
+  AnyConstraint bias_constraint = {};
   std::string name = {};
   bool trainable = true;
   DTypePolicy dtype = {};

@@ -13,7 +13,9 @@ Embedding::Embedding(Integer input_dim, Integer output_dim, const EmbeddingOptio
     : LayerOf(LayerOptions::from(options)),
       input_dim_(input_dim),
       output_dim_(output_dim),
-      initializer_(options.embeddings_initializer),
+      table_options_{.initializer = options.embeddings_initializer,
+                     .regularizer = options.embeddings_regularizer,
+                     .constraint = options.embeddings_constraint},
       mask_zero_(options.mask_zero) {
   check_options();
   if (options.weights.defined()) {
@@ -27,17 +29,16 @@ void Embedding::describe(Fields& fields) {
   fields.check(input_dim_ > 0, "input_dim", "at least 1", input_dim_);
   fields.required("output_dim", output_dim_);
   fields.check(output_dim_ > 0, "output_dim", "at least 1", output_dim_);
-  fields.option("embeddings_initializer", initializer_);
+  fields.option("embeddings_initializer", table_options_.initializer);
+  fields.option("embeddings_regularizer", table_options_.regularizer);
+  fields.option("embeddings_constraint", table_options_.constraint);
   fields.option("mask_zero", mask_zero_);
-  for (const char* key : {"embeddings_regularizer", "embeddings_constraint", "lora_rank",
-                          "lora_alpha", "quantization_config"}) {
-    fields.fixed(key);
-  }
+  for (const char* key : {"lora_rank", "lora_alpha", "quantization_config"}) fields.fixed(key);
   fields.harmless("input_length");
 }
 
 void Embedding::build(const Shape& /*input*/) const {
-  add_weight(embeddings_, "embeddings", {input_dim_, output_dim_}, {.initializer = initializer_});
+  add_weight(embeddings_, "embeddings", {input_dim_, output_dim_}, table_options_);
 }
 
 Tensor Embedding::call(const Tensor& x) const {

@@ -9,6 +9,9 @@ namespace cornu {
 
 struct EmbeddingOptions {
   AnyInitializer embeddings_initializer = "uniform";
+  AnyRegularizer embeddings_regularizer = {};
+  AnyRegularizer activity_regularizer = {};
+  AnyConstraint embeddings_constraint = {};
   /// Whether id 0 is padding, which the layers that follow are told to skip.
   bool mask_zero = false;
   /// A table to start from, such as pretrained vectors. It is copied, and builds the layer at once.
@@ -42,7 +45,7 @@ class Embedding : public LayerOf<Embedding> {
 
   std::int64_t input_dim_ = 0;
   std::int64_t output_dim_ = 0;
-  AnyInitializer initializer_ = "uniform";
+  WeightOptions table_options_ = {.initializer = "uniform"};
   bool mask_zero_ = false;
   Weight embeddings_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include <cornu/framework/object.h>
 #include <cornu/framework/tensor.h>
 
@@ -8,7 +10,11 @@ namespace cornu {
 /// A penalty on a weight or on a layer's output, which training adds to the loss.
 class Regularizer : public Object {
  public:
-  static constexpr Family kFamily{"regularizer", "keras.regularizers"};
+  static constexpr Family kFamily{"regularizer", "keras.regularizers", true};
+  using Function = std::function<Tensor(const Tensor& x)>;
+
+  /// What a lambda becomes. A model that has one can save its weights, but not its config.
+  static Handle<Regularizer> from_function(const Function& function);
 
   /// A scalar.
   virtual Tensor operator()(const Tensor& x) const = 0;
@@ -17,7 +23,7 @@ class Regularizer : public Object {
 template <class Derived>
 using RegularizerOf = Implements<Derived, Regularizer>;
 
-/// A regularizer, the name of one, or none.
+/// A regularizer, the name of one, a lambda, or none.
 using AnyRegularizer = Handle<Regularizer>;
 
 }  // namespace cornu

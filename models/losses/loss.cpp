@@ -23,9 +23,9 @@ bool steps_are_one_vector(const Tensor& y_true, const Tensor& y_pred, const Tens
 
 Loss::Loss(LossOptions options) : options_(std::move(options)) {}
 
-std::string Loss::name() const {
-  return options_.name.empty() ? internal::snake_case(class_name()) : options_.name;
-}
+std::string Loss::name() const { return options_.name.empty() ? default_name() : options_.name; }
+
+std::string Loss::default_name() const { return internal::snake_case(class_name()); }
 
 void Loss::describe_family(Fields& fields) {
   std::optional<std::string> own_name = name();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,11 @@ struct LossOptions {
 class Loss : public Object {
  public:
   static constexpr Family kFamily{"loss", "keras.losses"};
+  /// Gives the loss of each sample or step.
+  using Function = std::function<Tensor(const Tensor& y_true, const Tensor& y_pred)>;
+
+  /// What a lambda becomes: a LossFunctionWrapper.
+  static Handle<Loss> from_function(const Function& function);
 
   /// The reduced loss. Steps that the mask of `y_pred` leaves out count for nothing.
   /// `sample_weight` holds a weight for each sample, or for each step.
@@ -47,6 +53,11 @@ class Loss : public Object {
   virtual Tensor prepare_targets(const Tensor& y_true, const Tensor& y_pred) const;
   /// Which samples or steps count, going by their prepared targets. Undefined means all.
   virtual Tensor counted_targets(const Tensor& /*y_true*/) const { return {}; }
+  /// Whether `call` gives one value for each sample, or for the batch, however many steps there
+  /// are. It then finds the mask on `y_pred`, and must honour it by itself.
+  virtual bool spans_steps() const { return false; }
+  /// Its name unless it is given one: by default its class in snake case.
+  virtual std::string default_name() const;
 
   void describe_family(Fields& fields) override;
   void requested_as(std::string_view name) override { requested_name_ = name; }
@@ -67,7 +78,7 @@ class Loss : public Object {
 template <class Derived>
 using LossOf = Implements<Derived, Loss>;
 
-/// A loss, or the name of one.
+/// A loss, the name of one, or a lambda.
 using AnyLoss = Handle<Loss>;
 
 }  // namespace cornu

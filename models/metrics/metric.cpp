@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -12,9 +13,9 @@ namespace cornu {
 
 Metric::Metric(MetricOptions options) : options_(std::move(options)) {}
 
-std::string Metric::name() const {
-  return options_.name.empty() ? internal::snake_case(class_name()) : options_.name;
-}
+std::string Metric::name() const { return options_.name.empty() ? default_name() : options_.name; }
+
+std::string Metric::default_name() const { return internal::snake_case(class_name()); }
 
 void Metric::requested_as(std::string_view name) {
   requested_name_ = name;
@@ -30,6 +31,35 @@ void Metric::describe_family(Fields& fields) {
 
 Weight Metric::add_variable(const std::string& name, const Shape& shape) const {
   return variables_->emplace_back(zeros(shape, DType::float64), name, false);
+}
+
+void Metric::accumulate(const Weight& total, const Tensor& amount) {
+  if (total.rank() > 0 && total.shape() != amount.shape()) {
+    internal::fail<ShapeError>(
+        "It has totals of shape {}, but this batch gives {}. Use a new metric for another number "
+        "of classes or outputs.",
+        total.shape(), amount.shape());
+  }
+  internal::WeightAccess::set(total, total + cast(stop_gradient(amount), DType::float64));
+}
+
+void Metric::set_variables(const Tensors& values) const {
+  const std::vector<Weight>& own = *variables_;
+  if (values.size() != own.size()) {
+    internal::fail("The metric \"{}\" has {} variables, but was given {} values.", name(),
+                   own.size(), values.size());
+  }
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (own[i].rank() > 0 && values[i].rank() > 0 && own[i].shape() != values[i].shape()) {
+      internal::fail<ShapeError>("The metric \"{}\" has \"{}\" of shape {}, but was given {}.",
+                                 name(), own[i].name(), own[i].shape(), values[i].shape());
+    }
+  }
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const Tensor value = cast(stop_gradient(values[i]), DType::float64).to(own[i].device());
+    internal::WeightAccess::set(
+        own[i], copy(broadcast_to(value, (value.rank() > 0 ? value : own[i]).shape())));
+  }
 }
 
 void Metric::reset_state() const {

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+
 #include <cornu/models/optimizers/optimizer.h>
 
 namespace cornu {
 
 struct AdamOptions {
-  double learning_rate = 0.001;
+  LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;
   double beta_2 = 0.999;
   double epsilon = 1e-7;
@@ -14,6 +18,11 @@ struct AdamOptions {
   std::optional<double> clipnorm = {};
   std::optional<double> clipvalue = {};
   std::optional<double> global_clipnorm = {};
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency = {};
+  std::optional<double> loss_scale_factor = {};
+  std::optional<std::int64_t> gradient_accumulation_steps = {};
   std::string name = {};
 };
 
@@ -29,6 +38,128 @@ class Adam : public OptimizerOf<Adam> {
 
  private:
   AdamOptions options_;
+};
+
+struct AdamWOptions {
+  LearningRate learning_rate = 0.001;
+  double weight_decay = 0.004;
+  double beta_1 = 0.9;
+  double beta_2 = 0.999;
+  double epsilon = 1e-7;
+  bool amsgrad = false;
+  std::optional<double> clipnorm = {};
+  std::optional<double> clipvalue = {};
+  std::optional<double> global_clipnorm = {};
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency = {};
+  std::optional<double> loss_scale_factor = {};
+  std::optional<std::int64_t> gradient_accumulation_steps = {};
+  std::string name = {};
+};
+
+/// Adam with weight decay.
+class AdamW : public Implements<AdamW, Adam> {
+ public:
+  explicit AdamW(const AdamWOptions& options = {});
+};
+
+struct AdamaxOptions {
+  LearningRate learning_rate = 0.001;
+  double beta_1 = 0.9;
+  double beta_2 = 0.999;
+  double epsilon = 1e-7;
+  std::optional<double> weight_decay = {};
+  std::optional<double> clipnorm = {};
+  std::optional<double> clipvalue = {};
+  std::optional<double> global_clipnorm = {};
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency = {};
+  std::optional<double> loss_scale_factor = {};
+  std::optional<std::int64_t> gradient_accumulation_steps = {};
+  std::string name = {};
+};
+
+/// Adam with a fading maximum of the magnitudes in place of the root mean square.
+class Adamax : public OptimizerOf<Adamax> {
+ public:
+  explicit Adamax(const AdamaxOptions& options = {});
+
+ protected:
+  void describe(Fields& fields) override;
+  void build_slots() const override;
+  void update(const Update& u) const override;
+
+ private:
+  AdamaxOptions options_;
+};
+
+struct NadamOptions {
+  LearningRate learning_rate = 0.001;
+  double beta_1 = 0.9;
+  double beta_2 = 0.999;
+  double epsilon = 1e-7;
+  std::optional<double> weight_decay = {};
+  std::optional<double> clipnorm = {};
+  std::optional<double> clipvalue = {};
+  std::optional<double> global_clipnorm = {};
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency = {};
+  std::optional<double> loss_scale_factor = {};
+  std::optional<std::int64_t> gradient_accumulation_steps = {};
+  std::string name = {};
+};
+
+/// Adam with Nesterov momentum.
+class Nadam : public OptimizerOf<Nadam> {
+ public:
+  explicit Nadam(const NadamOptions& options = {});
+
+ protected:
+  void describe(Fields& fields) override;
+  void build_slots() const override;
+  void update(const Update& u) const override;
+  void begin_step(std::int64_t step) const override;
+  /// The momentum, which rises towards `beta_1`.
+  virtual double momentum_at(std::int64_t step) const;
+  const NadamOptions& options() const { return options_; }
+
+ private:
+  NadamOptions options_;
+  Weight momentum_product_;
+};
+
+struct LambOptions {
+  LearningRate learning_rate = 0.001;
+  double beta_1 = 0.9;
+  double beta_2 = 0.999;
+  double epsilon = 1e-7;
+  std::optional<double> weight_decay = {};
+  std::optional<double> clipnorm = {};
+  std::optional<double> clipvalue = {};
+  std::optional<double> global_clipnorm = {};
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency = {};
+  std::optional<double> loss_scale_factor = {};
+  std::optional<std::int64_t> gradient_accumulation_steps = {};
+  std::string name = {};
+};
+
+/// Adam's direction, with the length of each weight's step in proportion to that weight's norm.
+class Lamb : public OptimizerOf<Lamb> {
+ public:
+  explicit Lamb(const LambOptions& options = {});
+
+ protected:
+  void describe(Fields& fields) override;
+  void build_slots() const override;
+  void update(const Update& u) const override;
+
+ private:
+  LambOptions options_;
 };
 
 }  // namespace cornu

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+
 #include <cornu/models/optimizers/optimizer.h>
 
 namespace cornu {
 
 struct RMSpropOptions {
-  double learning_rate = 0.001;
+  LearningRate learning_rate = 0.001;
   double rho = 0.9;
   double momentum = 0.0;
   double epsilon = 1e-7;
@@ -14,6 +18,11 @@ struct RMSpropOptions {
   std::optional<double> clipnorm = {};
   std::optional<double> clipvalue = {};
   std::optional<double> global_clipnorm = {};
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency = {};
+  std::optional<double> loss_scale_factor = {};
+  std::optional<std::int64_t> gradient_accumulation_steps = {};
   std::string name = {};
 };
 
@@ -26,6 +35,7 @@ class RMSprop : public OptimizerOf<RMSprop> {
   void describe(Fields& fields) override;
   void build_slots() const override;
   void update(const Update& u) const override;
+  const RMSpropOptions& options() const { return options_; }
 
  private:
   RMSpropOptions options_;

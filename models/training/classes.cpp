@@ -5,16 +5,11 @@
 #include <cornu/models/metrics/accuracy.h>
 #include <cornu/models/metrics/crossentropy.h>
 #include <cornu/models/metrics/regression.h>
-#include <cornu/models/optimizers/adam.h>
-#include <cornu/models/optimizers/rmsprop.h>
-#include <cornu/models/optimizers/sgd.h>
 
 namespace cornu::internal {
 
 void register_training_classes() {
-  register_class<Adam>();
-  register_class<RMSprop>();
-  register_class<SGD>();
+  register_optimizers();
 
   register_class<losses::BinaryCrossentropy>({"BinaryCrossentropy", "bce", "BCE"});
   register_class<losses::CategoricalCrossentropy>();

@@ -1,26 +1,52 @@
 #include <cornu/models/saving/internal/optimizer_state.h>
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/registry.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/models/optimizers/loss_scale_optimizer.h>
 
 namespace cornu::internal {
 namespace {
 
-/// The step count and the learning rate: all that an optimizer has before it is built.
-constexpr std::size_t kLeadingScalars = 2;
+/// Whether an optimizer has this variable before it is built.
+bool comes_first(const Weight& variable) {
+  return variable.name() == "iteration" || variable.name() == "learning_rate";
+}
 
 /// The class that a name such as "adam_3" stands for. Empty for one that a user made up.
 std::string class_behind(std::string name) {
   name.erase(name.find_last_not_of("0123456789_") + 1);
-  try {
-    return AnyOptimizer(name)->class_name();
-  } catch (const Error&) {
-    return {};
-  }
+  const std::optional<RegisteredClass> found = find_class(Optimizer::kFamily, name);
+  return found ? found->names.front() : "";
 }
 
-bool is_before_first_step(const std::vector<Tensor>& values) {
-  return values.size() == kLeadingScalars && values[0].size() == 1 && values[0].item() == 0;
+/// Keras wraps the optimizer of a float16 model, and names either of the two in its files.
+bool is_of_class(const AnyOptimizer& optimizer, const std::string& class_name) {
+  const auto* wrapper = optimizer.get_if<LossScaleOptimizer>();
+  return optimizer->class_name() == class_name ||
+         (wrapper != nullptr && wrapper->inner_optimizer()->class_name() == class_name);
+}
+
+bool is_before_first_step(const std::vector<Tensor>& values, const std::vector<Weight>& variables) {
+  return std::cmp_equal(values.size(),
+                        std::count_if(variables.begin(), variables.end(), comes_first)) &&
+         values[0].size() == 1 && values[0].item() == 0;
+}
+
+/// Going back to the start means the slots' first values too.
+std::vector<Tensor> with_fresh_slots(const std::vector<Tensor>& values, const Model& model) {
+  const AnyOptimizer fresh = model.optimizer().recreate();
+  fresh->build(model.trainable_weights());
+  const std::vector<Weight> variables = fresh->variables();
+  std::vector<Tensor> all(variables.begin(), variables.end());
+  for (std::size_t index = 0, next = 0; index < all.size(); ++index) {
+    if (comes_first(variables[index])) all[index] = values.at(next++);
+  }
+  return all;
 }
 
 OptimizerMatch misfit(std::string reason) { return {{}, std::move(reason)}; }
@@ -32,19 +58,15 @@ OptimizerMatch match_optimizer_state(const Model& model, std::vector<Tensor> val
   const AnyOptimizer optimizer = model.optimizer();
   // Counts and shapes cannot tell RMSprop's velocities from SGD's momenta.
   const std::string saved_class = saved_as == optimizer->name() ? "" : class_behind(saved_as);
-  if (!saved_class.empty() && saved_class != optimizer->class_name()) {
+  if (!saved_class.empty() && !is_of_class(optimizer, saved_class)) {
     return misfit(
         text("it belongs to {}, and the model has {}", saved_class, optimizer->class_name()));
   }
 
-  if (!is_before_first_step(values)) {
+  if (!is_before_first_step(values, optimizer->variables())) {
     if (model.built()) optimizer->build(model.trainable_weights());
-  } else if (optimizer->variables().size() > kLeadingScalars) {
-    // Going back to the start means the slots' first values too.
-    const AnyOptimizer fresh = optimizer.recreate();
-    fresh->build(model.trainable_weights());
-    const std::vector<Weight> initial = fresh->variables();
-    values.insert(values.end(), initial.begin() + kLeadingScalars, initial.end());
+  } else if (optimizer->variables().size() > values.size()) {
+    values = with_fresh_slots(values, model);
   }
 
   const std::vector<Weight> variables = optimizer->variables();

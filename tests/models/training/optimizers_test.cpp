@@ -210,16 +210,15 @@ TEST(Optimizer, RefusesKerasOptionsThatItLacks) {
     return AnyOptimizer::from_config(
         Config::map({{"class_name", "SGD"}, {"config", Config::map({{key, value}})}}));
   };
-  const Config schedule = Config::map({{"class_name", "CosineDecay"}});
-  EXPECT_TRUE(throws<UnsupportedError>([&] { load("learning_rate", schedule); }, {"CosineDecay"}));
-  EXPECT_TRUE(throws<UnsupportedError>([&] { load("use_ema", true); }, {"use_ema"}));
+  const Config schedule = Config::map({{"class_name", "WarmUp"}});
+  EXPECT_TRUE(throws<UnsupportedError>([&] { load("learning_rate", schedule); }, {"WarmUp"}));
   EXPECT_TRUE(throws<UnsupportedError>([&] { load("gradient_accumulation_steps", 2); },
                                        {"gradient_accumulation_steps"}));
   EXPECT_EQ(load("ema_momentum", 0.5)->get_config(), SGD().get_config());
 }
 
 struct SignDescent : OptimizerOf<SignDescent> {
-  void build_slots() const override { add_slots({"total"}, 0.5); }
+  void build_slots() const override { add_slots({Slot("total", 0.5)}); }
   void update(const Update& u) const override {
     const Tensor total = slot(u, "total");
     total.assign(total + u.gradient);
