@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the scripts share. Source it; it changes no directory.
 
 set -euo pipefail
@@ -59,6 +59,13 @@ configure() {
   fi
   cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" "$@" >/dev/null
 }
+
+conda_client() { command -v micromamba || command -v mamba || command -v conda; }
+
+# Where set-up puts conda-forge's clang-tidy. It skips the system's headers, and so takes less than
+# half the time of Debian's.
+clang_tidy_version=22
+clang_tidy_home=$cache/clang-tools-$clang_tidy_version
 
 # The virtual environment for scripts/requirements/$1.txt. Checkouts with the same pins share it.
 venv_for() {

@@ -78,16 +78,16 @@ def key_of(unit: Unit, inputs: list[Path], command: list[str], version: str) -> 
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def lint(unit: Unit, cache: Path, version: str) -> bool:
+def lint(unit: Unit, cache: Path, program: str, version: str) -> bool:
     inputs = unit.inputs()
     flags = unit.flags + CLANG_FLAGS
     if any(file.name == "foreach_target.h" for file in inputs or []):
         flags += ONE_TARGET_FLAGS
-    command = ["clang-tidy", "--quiet", "--warnings-as-errors=*", str(unit.source), "--", *flags]
-    record = cache / key_of(unit, inputs, command, version) if inputs else None
+    arguments = ["--quiet", "--warnings-as-errors=*", str(unit.source), "--", *flags]
+    record = cache / key_of(unit, inputs, arguments, version) if inputs else None
     if not (record and record.exists()):
         start = time.monotonic()
-        result = unit.run(command)
+        result = unit.run([program, *arguments])
         line = f"{time.monotonic() - start:5.1f} s  {unit.source.relative_to(ROOT)}"
         if result.returncode:
             print(f"{line}\n{result.stdout}{result.stderr}", flush=True)
@@ -112,6 +112,7 @@ def forget_old_passes(cache: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", default="clang-tidy")
     parser.add_argument("--build", type=Path, required=True, help="holds compile_commands.json")
     parser.add_argument("--cache", type=Path, required=True, help="where passes are remembered")
     parser.add_argument("--jobs", type=int, default=1)
@@ -129,12 +130,13 @@ def main() -> int:
         print("No target compiles:", *strays, file=sys.stderr)
         return 1
 
-    about = subprocess.run(["clang-tidy", "--version"], capture_output=True, text=True, check=True)
+    about = subprocess.run([args.program, "--version"], capture_output=True, text=True, check=True)
     # The other lines describe the machine.
     version = "".join(line for line in about.stdout.splitlines() if "version" in line)
     args.cache.mkdir(parents=True, exist_ok=True)
+    check = functools.partial(lint, cache=args.cache, program=args.program, version=version)
     with ThreadPoolExecutor(args.jobs) as pool:
-        passed = list(pool.map(lambda source: lint(units[source], args.cache, version), sources))
+        passed = list(pool.map(check, [units[source] for source in sources]))
     forget_old_passes(args.cache)
     print(f"{sum(passed)} of {len(passed)} passed")
     return 0 if all(passed) else 1
