@@ -49,7 +49,7 @@ Tensor arctan2(T rise, T run) {
   };
   Tensor angle = where(abs(up) > abs(along), 3 * pi / 8, full_like(up, pi / 8));
   angle = where(along < 0, pi - angle, angle);
-  angle = where(up < 0, -angle, angle);
+  angle = where(y < 0, -angle, angle);
   for (int step = 0; step < 3; ++step) angle = stop_gradient(refined(angle));
   return refined(angle);
 }
