@@ -28,6 +28,7 @@
 #include <cornu/layers/recurrent/lstm.h>
 #include <cornu/layers/recurrent/rnn.h>
 #include <cornu/layers/recurrent/simple_rnn.h>
+#include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/layers/recurrent/time_distributed.h>
 #include <cornu/models/data/npy.h>
 #include <cornu/models/losses/crossentropy.h>

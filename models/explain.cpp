@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
@@ -9,6 +10,7 @@
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
+#include <cornu/layers/recurrent/internal/stages.h>
 #include <cornu/models/model.h>
 
 namespace cornu {
@@ -21,7 +23,7 @@ namespace {
 /// The default batch size of `fit` and `predict`. It also stands in for other open sizes.
 constexpr std::int64_t kUsualSize = 32;
 
-/// An RNN, or a Bidirectional, with the one or two RNNs that do its work.
+/// An RNN, or a Bidirectional, with the RNNs that do its work: one for each direction and cell.
 struct RecurrentLayer {
   AnyLayer owner;
   std::vector<const RNN*> directions;
@@ -42,6 +44,11 @@ std::vector<RecurrentLayer> recurrent_layers(const Model& model) {
       found.push_back({owner, {rnn}});
     }
   });
+  for (RecurrentLayer& entry : found) {
+    for (const RNN* direction : std::exchange(entry.directions, {})) {
+      for (const RNN* stage : internal::stages_of(*direction)) entry.directions.push_back(stage);
+    }
+  }
   return found;
 }
 
@@ -71,7 +78,8 @@ Explanation tabulate(const std::vector<RecurrentLayer>& layers, const ExplainOpt
       rows.push_back(row_of(*layer, tally_of(*layer), options));
       rows.back().layer = owner->name() + "/" + layer->name();
     }
-    if (say_the_same(rows.front(), rows.back())) {
+    const auto is_like_first = [&](const auto& row) { return say_the_same(row, rows.front()); };
+    if (std::all_of(rows.begin(), rows.end(), is_like_first)) {
       rows.resize(1);
       rows.front().layer = owner->name();
     }

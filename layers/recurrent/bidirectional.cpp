@@ -4,13 +4,17 @@
 #include <span>
 #include <string_view>
 
+#include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/internal/penalties.h>
 #include <cornu/layers/recurrent/internal/input_checks.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/sequence_run.h>
+#include <cornu/layers/recurrent/internal/stages.h>
 
 namespace cornu {
 
@@ -39,6 +43,21 @@ Tensors merge(const std::optional<std::string>& mode, const Tensors& outputs) {
   if (!mode) return both;
   if (mode == "mul") return both[0] * both[1];
   return mode == "sum" ? both[0] + both[1] : (both[0] + both[1]) / 2;
+}
+
+const AnyRegularizer& activity_regularizer(const RNN& layer) {
+  return internal::LayerAccess::state(layer).activity_regularizer;
+}
+
+/// Notes the penalties that calling a direction as a layer would: one for each of its results.
+void penalise(const RNN& layer, const Tensor& output, std::span<const Tensor> states) {
+  const std::int64_t rows = output.shape().front();
+  if (!activity_regularizer(layer).has_value() || rows == 0) return;
+  Tensors results = output;
+  if (layer.return_state()) results.insert(results.end(), states.begin(), states.end());
+  for (const Tensor& result : results) {
+    internal::note_penalty(layer, (*activity_regularizer(layer))(internal::widened(result)) / rows);
+  }
 }
 
 }  // namespace
@@ -94,8 +113,13 @@ void Bidirectional::configured() {
     // Keras overwrites this option, so that both halves of a masked step are zero.
     RecurrentAccess::state(*direction).options.zero_output_for_mask = layer.return_sequences();
     RecurrentAccess::update_traits(*direction);
+    internal::make_stages(*direction);
   }
-  RecurrentAccess::separate_dropout(forward_layer(), backward_layer());
+  for (const RNN* first : internal::stages_of(forward_layer())) {
+    for (const RNN* second : internal::stages_of(backward_layer())) {
+      RecurrentAccess::separate_dropout(*first, *second);
+    }
+  }
 }
 
 void Bidirectional::check_directions() const {
@@ -157,6 +181,14 @@ Tensors Bidirectional::call_all(const Tensors& inputs, const CallOptions& option
       {{forward, forward.go_backwards(), given.first(cut)},
        {backward, !backward.go_backwards(), given.subspan(cut)}}};
   const auto [outputs, states] = internal::run_sequence(*this, directions, inputs.front());
+
+  if (!internal::NoPenalties::active() &&
+      (activity_regularizer(forward).has_value() || activity_regularizer(backward).has_value())) {
+    const Tensors both = merge(std::nullopt, outputs);
+    const std::size_t count = forward.cell().state_size().size();
+    penalise(forward, both[0], std::span(states).first(count));
+    penalise(backward, both[1], std::span(states).subspan(count));
+  }
 
   Tensors results = merge(merge_mode_, outputs);
   const Tensor mask = inputs.front().mask();

@@ -13,6 +13,8 @@ struct BidirectionalOptions {
   std::optional<std::string> merge_mode = "concat";
   /// A recurrent layer that reads the other way. By default, one like the forward layer.
   AnyLayer backward_layer = {};
+  /// On the merged result. One that the wrapped layer has acts on each direction.
+  AnyRegularizer activity_regularizer = {};
   std::string name = {};
   bool trainable = true;
   DTypePolicy dtype = {};

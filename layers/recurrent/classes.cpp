@@ -4,6 +4,7 @@
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>
 #include <cornu/layers/recurrent/simple_rnn.h>
+#include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/layers/recurrent/time_distributed.h>
 
 namespace cornu::internal {
@@ -18,6 +19,7 @@ void register_recurrent_layers() {
   register_class<RNN>();
   register_class<SimpleRNN>();
   register_class<SimpleRNNCell>();
+  register_class<StackedRNNCells>();
   register_class<TimeDistributed>();
 }
 

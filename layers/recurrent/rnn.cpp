@@ -4,9 +4,12 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/recurrent/internal/input_checks.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/sequence_run.h>
+#include <cornu/layers/recurrent/internal/stages.h>
+#include <cornu/layers/recurrent/stacked_cells.h>
 
 namespace cornu {
 
@@ -14,6 +17,9 @@ RNN::RNN(const Cell& cell, const RNNOptions& options) : RNN(options) {
   loop_->cell = cell;
   check_options();
 }
+
+RNN::RNN(const std::vector<AnyLayer>& cells, const RNNOptions& options)
+    : RNN(StackedRNNCells(cells, {.dtype = options.dtype}), options) {}
 
 RNN::RNN(Blank /*blank*/) {}
 
@@ -56,8 +62,14 @@ void RNN::set_cell(const AnyLayer& cell) {
     internal::fail("cell must be a recurrent cell, such as LSTMCell, but is {}.",
                    cell.has_value() ? "a " + cell->class_name() : "null");
   }
+  if (internal::LayerAccess::state(*cell).activity_regularizer.has_value()) {
+    internal::fail<UnsupportedError>(
+        "{} has an activity_regularizer, which a cell cannot have. Give it to the RNN instead.",
+        internal::LayerAccess::label(*cell));
+  }
   loop_->cell = cell;
   internal::RecurrentAccess::update_traits(*this);
+  internal::make_stages(*this);
 }
 
 void RNN::describe_loop(Fields& fields) {
@@ -80,6 +92,7 @@ void RNN::configured() { set_cell(loop_->cell); }
 
 void RNN::moved() const {
   for (Tensor& state : loop_->carried_states) state = state.to(device());
+  for (const RNN& stage : loop_->stages) stage.to(device());
   loop_->tally.clear();
 }
 
@@ -89,6 +102,11 @@ void RNN::check_inputs(const Tensors& inputs, const CallOptions& options) const 
 
 void RNN::build(const Shape& input) const {
   internal::LayerAccess::build(cell(), {input.without(1)});
+  Shape shape = input;
+  for (const RNN& stage : loop_->stages) {
+    internal::LayerAccess::build(stage, {shape});
+    shape[-1] = stage.cell().output_size();
+  }
   loop_->description = label() + " returns output" + internal::state_names(cell(), "");
 }
 

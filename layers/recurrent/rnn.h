@@ -39,6 +39,8 @@ struct RNNOptions {
 class RNN : public LayerOf<RNN> {
  public:
   explicit RNN(const Cell& cell, const RNNOptions& options = {});
+  /// Over the StackedRNNCells of these: `RNN({LSTMCell(64), LSTMCell(32)})`.
+  explicit RNN(const std::vector<AnyLayer>& cells, const RNNOptions& options = {});
   explicit RNN(Blank blank);
 
   const Cell& cell() const;

@@ -4,6 +4,8 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/activation_kind.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/internal/sequence_masks.h>
 #include <cornu/layers/recurrent/lstm.h>
@@ -84,6 +86,7 @@ AnyLayer RecurrentAccess::remake(const RNN& layer, const std::string& name, bool
   options.name = name;
   options.trainable = layer.trainable();
   options.dtype = layer.dtype_policy();
+  options.activity_regularizer = LayerAccess::state(layer).activity_regularizer;
 
   const Cell& cell = layer.cell();
   const detail::BuiltinCell* builtin = as_builtin(cell);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <string>
+#include <vector>
 
 #include <cornu/framework/internal/path_tally.h>
 #include <cornu/framework/internal/recurrent_op.h>
@@ -23,6 +24,8 @@ struct RecurrentState {
   Tensors carried_states;
   /// What the layer returns, for `Tensors::set_description`.
   std::string description;
+  /// For StackedRNNCells, the RNNs that do the work.
+  std::vector<RNN> stages;
 };
 
 /// What the recurrent layers and `explain` need of one another, and programs do not.

@@ -8,6 +8,7 @@
 #include <cornu/framework/ops/creation.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
+#include <cornu/layers/recurrent/internal/stages.h>
 #include <cornu/layers/recurrent/internal/unrolled_loop.h>
 
 namespace cornu::internal {
@@ -152,11 +153,14 @@ bool match(const RecurrentState& a, const RecurrentState& b) {
 
 SequenceResult run_sequence(const Layer& owner, std::span<const Direction> directions,
                             const Tensor& x) {
+  if (directions.size() == 1 && !state_of(directions[0]).stages.empty()) {
+    return run_stages(owner, directions[0], x);
+  }
   if (directions.size() == 1 || match(state_of(directions[0]), state_of(directions[1]))) {
     return MatchedRun(owner, directions, x).run();
   }
-  SequenceResult result = MatchedRun(owner, directions.first(1), x).run();
-  const SequenceResult second = MatchedRun(owner, directions.last(1), x).run();
+  SequenceResult result = run_sequence(owner, directions.first(1), x);
+  const SequenceResult second = run_sequence(owner, directions.last(1), x);
   append(result.outputs, second.outputs);
   append(result.states, second.states);
   return result;
