@@ -8,6 +8,7 @@
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
 #include <cornu/framework/random.h>
+#include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>
 #include <cornu/layers/core/activation.h>
 #include <cornu/layers/core/dense.h>
@@ -30,7 +31,9 @@
 #include <cornu/layers/recurrent/simple_rnn.h>
 #include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/layers/recurrent/time_distributed.h>
+#include <cornu/models/data/dataset.h>
 #include <cornu/models/data/npy.h>
+#include <cornu/models/data/timeseries.h>
 #include <cornu/models/losses/crossentropy.h>
 #include <cornu/models/losses/regression.h>
 #include <cornu/models/metrics/accuracy.h>

@@ -40,7 +40,7 @@ bool is_integer(DType dtype) {
 bool is_floating(DType dtype) { return dtype <= DType::bfloat16; }
 
 DType result_type(DType a, DType b) {
-  if (a == DType::string || b == DType::string)
+  if ((a == DType::string) != (b == DType::string))
     internal::fail<DTypeError>("Strings are no numbers. Put them through a text layer first.");
   if (a == b || b == DType::bool_) return a;
   if (a == DType::bool_) return b;

@@ -6,6 +6,7 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>
 
 namespace cornu {
@@ -15,7 +16,20 @@ namespace {
 constexpr std::int64_t kMostShownWhole = 1000;
 constexpr std::int64_t kShownAtEachEnd = 3;
 
+/// In quotes, with nothing that a terminal would act on.
+std::string in_quotes(const std::string& value) {
+  std::string shown = "\"";
+  for (const char letter : value) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (letter == '"' || letter == '\\') shown += '\\';
+    shown +=
+        byte < ' ' || byte == 0x7f ? internal::text("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return shown + '"';
+}
+
 std::string element_text(const Tensor& scalar) {
+  if (scalar.dtype() == DType::string) return in_quotes(to_strings(scalar).front());
   if (scalar.dtype() == DType::bool_) return scalar.item<bool>() ? "true" : "false";
   if (is_integer(scalar.dtype())) return std::to_string(scalar.item<std::int64_t>());
   return internal::text("{:.6g}", scalar.item());

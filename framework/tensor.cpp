@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/string_codes.h>
 #include <cornu/framework/internal/transfer.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/indexing.h>
@@ -36,6 +37,7 @@ void detail::refuse_unsigned(std::uint64_t value) {
 }
 
 Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape, const OptionalShape& strides) {
+  if (dtype == DType::string) fail<DTypeError>("A pointer cannot give strings. Use string_tensor.");
   if (shape.count() < 0)
     fail<ShapeError>("A tensor's sizes must be 0 or more, but the shape is {}.", shape);
   if (strides && strides->rank() != shape.rank()) {
@@ -126,6 +128,7 @@ void Tensor::assign(const Tensor& value) const {
         "assign would lose the gradient of its value. Use slice_update, stack or concatenate; or "
         "stop_gradient, if that is meant.");
   }
+  if (is_string(*this) || is_string(value)) return assign_strings(*this, value);
   if (is_placeholder(value) && !value.is_symbolic()) return;  // Only shapes are being worked out.
   const Tensor source = (may_overlap(value, *this) ? copy(value) : value).to(device());
   const View from = broadcast_view(source, shape());

@@ -4,6 +4,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/string_codes.h>
 
 namespace cornu::internal {
 
@@ -61,6 +62,7 @@ Tensors gathered(const Op& op, const Tensors& inputs) {
     }
     target = input.device();
   }
+  if (involves_strings(inputs, {})) target = Device();
   Tensors moved;
   for (const Tensor& input : inputs) moved.push_back(input.defined() ? input.to(target) : input);
   return moved;
@@ -69,6 +71,7 @@ Tensors gathered(const Op& op, const Tensors& inputs) {
 Tensors execute(const Op& op, const Tensors& inputs, std::span<const Spec> results,
                 std::shared_ptr<SavedState>* saved) {
   Backend* backend = common_backend(op, inputs);
+  if (involves_strings(inputs, results)) return execute_on_strings(op, inputs, results);
   Tensors outputs;
   outputs.reserve(results.size());
   for (const auto& [shape, dtype] : results) {

@@ -1,5 +1,6 @@
 #include <cornu/framework/internal/tensor_impl.h>
 
+#include <algorithm>
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
@@ -54,7 +55,11 @@ Tensor uninitialized(const Shape& shape, DType dtype, Backend& backend) {
     fail<OutOfMemoryError>("A {} tensor of shape {} is larger than any memory.", dtype, shape);
   }
   auto made = dense_impl(shape, dtype);
-  made->storage = std::make_shared<Storage>(backend, static_cast<std::size_t>(bytes));
+  const bool strings = dtype == DType::string;
+  made->storage = std::make_shared<Storage>(strings ? host_backend() : backend,
+                                            static_cast<std::size_t>(bytes));
+  // Unset codes could point anywhere. These stand for empty strings.
+  if (strings) std::fill_n(static_cast<std::int64_t*>(made->storage->data), count, 0);
   return TensorAccess::make(std::move(made));
 }
 
@@ -89,6 +94,11 @@ View view_of(const Tensor& tensor) {
         "A tensor of shape {} has no values, as it stands for data to come while a model is being "
         "put together. Use ops on it, and read values only from real data.",
         source.layout.shape);
+  }
+  if (source.dtype == DType::string) {
+    fail<DTypeError>(
+        "Numbers are needed here, but the tensor holds strings. Read them with to_strings, or turn "
+        "them into numbers with TextVectorization or StringLookup.");
   }
   Storage& storage = *source.storage;
   const auto first_in = [&](const Storage& block) {

@@ -53,7 +53,7 @@ Tensor download(const Tensor& x) {
 
 Tensor Tensor::to(const Device& device) const {
   Backend &source = backend_of(*this), &target = backend_for(device), &host = host_backend();
-  if (&source == &target || is_placeholder(*this)) return *this;
+  if (&source == &target || is_placeholder(*this) || dtype() == DType::string) return *this;
 
   const Tensor plain = untracked_view(*this, impl_->layout);
   Tensor moved = &source == &host ? plain : download(plain);
