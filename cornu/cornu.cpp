@@ -49,6 +49,8 @@ void internal::register_builtin_classes() {
   register_initializers();
   register_class<InputLayer>();
   register_core_layers();
+  register_convolution_layers();
+  register_pooling_layers();
   register_merging_layers();
   register_noise_layers();
   register_recurrent_layers();

@@ -7,9 +7,12 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
+#include <cornu/framework/ops/convolution.h>
+#include <cornu/framework/ops/pooling.h>
 #include <cornu/framework/random.h>
 #include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>
+#include <cornu/layers/convolution/conv.h>
 #include <cornu/layers/core/activation.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/dropout.h>
@@ -24,6 +27,7 @@
 #include <cornu/layers/merging/dot.h>
 #include <cornu/layers/merging/merge.h>
 #include <cornu/layers/noise/noise.h>
+#include <cornu/layers/pooling/pooling.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <fstream>
 
+#include <cornu/backends/cpu/convolution/convolutions.h>
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/elementwise.h>
 #include <cornu/backends/cpu/indexing.h>
@@ -125,6 +126,11 @@ class CpuBackend final : public Backend {
   void recurrent_gradient(const RecurrentCall& call, SavedState& saved,
                           const RecurrentGradients& gradients) override {
     cpu::recurrent_gradient(call, saved, gradients);
+  }
+
+  Convolutions* convolutions() override {
+    static cpu::OnednnConvolutions stateless;
+    return &stateless;
   }
 };
 

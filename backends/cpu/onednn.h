@@ -42,6 +42,24 @@ typename Primitive::primitive_desc describe(const Args&... args) {
 #endif
 }
 
+/// The same for a backward primitive, given the descriptor of its forward one.
+template <class Primitive, class Hint, class... Args>
+typename Primitive::primitive_desc describe_backward(const Hint& forward, const Args&... args) {
+#if CORNU_ONEDNN_3
+  return {engine(), args..., forward, user_scratchpad()};
+#else
+  return {typename Primitive::desc(args...), user_scratchpad(), engine(), forward};
+#endif
+}
+
+#if CORNU_ONEDNN_3
+using PoolingForward = dnnl::pooling_forward;
+using PoolingBackward = dnnl::pooling_backward;
+#else
+using PoolingForward = dnnl::pooling_v2_forward;
+using PoolingBackward = dnnl::pooling_v2_backward;
+#endif
+
 /// Memory that the caller owns, as oneDNN takes it.
 inline dnnl::memory borrow(const dnnl::memory::desc& layout, const void* data) {
   return {layout, engine(), const_cast<void*>(data)};
@@ -54,6 +72,15 @@ inline void execute(const dnnl::primitive& primitive, const dnnl::memory::desc& 
   if (scratch.size() > 0) arguments[DNNL_ARG_SCRATCHPAD] = borrow(scratchpad, scratch.data());
   primitive.execute(stream(), arguments);
   stream().wait();
+}
+
+/// Copies values from one layout to another.
+inline void reorder(const dnnl::memory::desc& from_layout, const void* from,
+                    const dnnl::memory::desc& to_layout, void* to) {
+  const dnnl::reorder::primitive_desc descriptor(engine(), from_layout, engine(), to_layout,
+                                                 user_scratchpad());
+  execute(dnnl::reorder(descriptor), descriptor.scratchpad_desc(),
+          {{DNNL_ARG_FROM, borrow(from_layout, from)}, {DNNL_ARG_TO, borrow(to_layout, to)}});
 }
 
 }  // namespace cornu::internal::cpu::onednn

@@ -32,4 +32,6 @@ CompositionScope::CompositionScope() { ++composition_scopes; }
 
 CompositionScope::~CompositionScope() { --composition_scopes; }
 
+bool CompositionScope::active() { return composition_scopes > 0; }
+
 }  // namespace cornu::internal

@@ -38,6 +38,8 @@ class CompositionScope {
   CompositionScope(const CompositionScope&) = delete;
   CompositionScope& operator=(const CompositionScope&) = delete;
   ~CompositionScope();
+
+  static bool active();
 };
 
 }  // namespace cornu::internal

@@ -4,6 +4,8 @@ namespace cornu::internal {
 
 void register_initializers();
 void register_core_layers();
+void register_convolution_layers();
+void register_pooling_layers();
 void register_merging_layers();
 void register_noise_layers();
 void register_recurrent_layers();

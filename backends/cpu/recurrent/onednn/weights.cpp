@@ -22,20 +22,16 @@ bool has_two_rows(const RecurrentSpec& spec) {
 std::shared_ptr<const ReorderedKernel> reorder_kernel(const View& kernel,
                                                       const dnnl::memory::desc& plain,
                                                       const dnnl::memory::desc& wanted) {
-  const auto reorder = [&] {
+  const auto make = [&] {
     ReorderedKernel copy{wanted, Buffer(wanted.get_size())};
-    const dnnl::reorder::primitive_desc descriptor(engine(), plain, engine(), wanted,
-                                                   user_scratchpad());
-    execute(dnnl::reorder(descriptor), descriptor.scratchpad_desc(),
-            {{DNNL_ARG_FROM, borrow(plain, kernel.data)},
-             {DNNL_ARG_TO, borrow(wanted, copy.values.data())}});
+    reorder(plain, kernel.data, wanted, copy.values.data());
     return copy;
   };
   for (int place = 0; place < kCachedLayouts; ++place) {
-    auto copy = cached_copy(kernel, WeightForm::onednn, {place}, reorder);
+    auto copy = cached_copy(kernel, WeightForm::onednn, {place}, make);
     if (copy->layout == wanted) return copy;
   }
-  return std::make_shared<const ReorderedKernel>(reorder());
+  return std::make_shared<const ReorderedKernel>(make());
 }
 
 void to_onednn_bias(const RecurrentSpec& spec, const View& bias, float* out) {

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include <cornu/framework/extents.h>
+#include <cornu/framework/tensor.h>
+
+namespace cornu {
+
+// `x` has 1 to 3 spatial axes: (batch, spatial..., channels), or with "channels_first"
+// (batch, channels, spatial...). Kernels are not flipped. Integers are convolved as float32.
+
+struct ConvOpOptions {
+  Extents strides = 1;
+  /// "valid", "same" or, with one spatial axis, "causal".
+  std::string padding = "valid";
+  std::string data_format = "channels_last";
+  Extents dilation_rate = 1;
+};
+
+/// `kernel` is (size..., channels / groups, filters), which also says how many groups there are.
+Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options = {});
+/// `kernel` is (size..., channels, multiplier). The result has channels * multiplier channels.
+Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options = {});
+/// `depthwise_conv`, and then `conv` with a kernel of (1..., channels * multiplier, filters).
+Tensor separable_conv(const Tensor& x, const Tensor& depthwise_kernel,
+                      const Tensor& pointwise_kernel, const ConvOpOptions& options = {});
+
+struct ConvTransposeOpOptions {
+  Extents strides = 1;
+  /// "valid" or "same".
+  std::string padding = "valid";
+  /// Chooses among the sizes that `conv` would take to that of `x`. Each is less than its stride.
+  Extents output_padding = {};
+  std::string data_format = "channels_last";
+  Extents dilation_rate = 1;
+};
+
+/// The gradient of `conv` for its input. `kernel` is (size..., filters, channels).
+Tensor conv_transpose(const Tensor& x, const Tensor& kernel,
+                      const ConvTransposeOpOptions& options = {});
+
+}  // namespace cornu

@@ -1,0 +1,72 @@
+#include <cornu/layers/convolution/window_layer.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include <cornu/framework/internal/lower_case.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/windows.h>
+
+namespace cornu::detail {
+
+using internal::per_axis;
+
+void ImageFormat::describe(Fields& fields) {
+  std::optional<std::string> given = data_format;
+  fields.option("data_format", given);
+  data_format = given.value_or("channels_last");
+  internal::is_channels_first(data_format);
+}
+
+void ImageFormat::check(const std::string& label, const Shape& input, int leading) const {
+  const int wanted = leading + rank + 1;
+  if (input.rank() == wanted) return;
+  constexpr std::array kAxes = {"length", "height, width", "depth, height, width"};
+  const std::string axes = kAxes.at(rank - 1);
+  internal::fail<ShapeError>(
+      "{} needs an input of shape (batch, {}{}), but got {}.\n{}", label,
+      leading > 1 ? "steps, " : "", channels_first() ? "channels, " + axes : axes + ", channels",
+      input,
+      input.rank() < wanted ? "Use expand_dims to add an axis, such as one for a single channel."
+                            : "Use the layer for that many axes, or wrap this in TimeDistributed.");
+}
+
+void WindowSettings::describe(Fields& fields, std::string_view size_key, bool takes_causal) {
+  fields.option(size_key, size);
+  size = per_axis(size_key, size, format.rank);
+  fields.option("strides", strides);
+  strides = per_axis("strides", strides.has_value() ? strides : size, format.rank);
+  fields.option("padding", padding);
+  padding = internal::lower_case(padding);
+  internal::check_padding(padding, takes_causal);
+  format.describe(fields);
+}
+
+void WindowSettings::describe_dilation(Fields& fields, bool with_strides) {
+  fields.option("dilation_rate", dilation_rate);
+  dilation_rate = per_axis("dilation_rate", dilation_rate, format.rank);
+  const auto above_one = [](const Extents& extents) {
+    return *std::max_element(extents.list().begin(), extents.list().end()) > 1;
+  };
+  fields.check(with_strides || !above_one(strides) || !above_one(dilation_rate), "dilation_rate",
+               "1 where there are strides", dilation_rate.to_config());
+}
+
+WindowLayer::WindowLayer(WindowSettings window, const LayerOptions& options)
+    : Layer(options), window_(std::move(window)) {}
+
+std::int64_t WindowLayer::extent(int axis) const {
+  return (window_.size.list()[axis] - 1) * window_.dilation_rate.list()[axis] + 1;
+}
+
+void WindowLayer::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) const {
+  window_.format.check(label(), inputs.front().shape());
+}
+
+bool WindowLayer::works_step_by_step(int /*rank*/) const {
+  return !window_.format.channels_first() && extent(0) == 1 && strides()[0] == 1;
+}
+
+}  // namespace cornu::detail
