@@ -65,9 +65,9 @@ void apply_overrides(const Model& model, const Arguments& arguments) {
   if (arguments.optimizer) options.optimizer = *arguments.optimizer;
   if (arguments.loss) options.loss = *arguments.loss;
   if (!arguments.metrics.empty()) {
-    options.metrics.assign(arguments.metrics.begin(), arguments.metrics.end());
+    options.metrics = arguments.metrics;
   }
-  if (!options.loss.has_value()) {
+  if (options.loss.empty()) {
     throw StateError(
         "\"" + arguments.model +
         "\" has no loss that cornu can use. Name one, as in --loss mean_squared_error.");
@@ -126,7 +126,7 @@ void predict(const Arguments& arguments) {
 
 void evaluate(const Arguments& arguments) {
   const Model model = open_model(arguments, {});
-  if (!stored_options(model).loss.has_value()) {
+  if (stored_options(model).loss.empty()) {
     throw StateError(
         "\"" + arguments.model +
         "\" has no loss that cornu can use, so there is nothing to measure. Compile it before "

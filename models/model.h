@@ -62,19 +62,44 @@ class Model : public Layer {
   bool compiled() const;
   /// What `compile` was given, or all empty. To change one thing, edit these and compile again.
   CompileOptions compile_options() const;
-  /// The optimizer given to `compile`, or none.
+  /// The optimizer that `compile` settled on, or none.
   AnyOptimizer optimizer() const;
-  /// Trains on the samples along the first axis of `x` and `y`, which may have any dtype.
+  /// Trains on the samples along the first axis of `x` and `y`, which may have any dtype. Several
+  /// inputs or targets go by position or by name. With `add_loss` alone, `y` is `{}`.
   History fit(const Tensors& x, const Tensors& y, const FitOptions& options = {}) const;
+  History fit(const Dataset& dataset, const FitOptions& options = {}) const;
+  /// Makes a running `fit` end its epoch after this batch, and return. Any thread may call it.
+  void stop_training() const;
+  /// The same, but the epoch is left unfinished, for BackupAndRestore to take up at that batch.
+  void pause_training() const;
   /// The loss and the metrics over all the samples.
   Logs evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options = {}) const;
-  /// One step of the optimizer, on one batch.
-  Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensor& sample_weight = {}) const;
+  Logs evaluate(const Dataset& dataset, const EvaluateOptions& options = {}) const;
   /// The output for each sample, in a tensor of its own. Several threads may call it at once.
   /// The result is on the CPU, wherever the model is.
   Tensor predict(const Tensors& x, const PredictOptions& options = {}) const;
+  Tensor predict(const Dataset& dataset, const PredictOptions& options = {}) const;
   /// `predict`, for a model with several outputs.
   Tensors predict_outputs(const Tensors& x, const PredictOptions& options = {}) const;
+  Tensors predict_outputs(const Dataset& dataset, const PredictOptions& options = {}) const;
+
+  /// One step on one batch. The logs are those of that batch alone.
+  Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight = {}) const;
+  Logs test_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight = {}) const;
+  Tensors predict_on_batch(const Tensors& x) const;
+
+  // What the methods above do with each batch. A subclass may override any of these.
+  virtual void train_step(const Batch& batch) const;
+  virtual void test_step(const Batch& batch) const;
+  virtual Tensors predict_step(const Tensors& x) const;
+  /// The weighted sum of the compiled losses, plus the penalties of the call that gave `y_pred`.
+  virtual Tensor compute_loss(const Batch& batch, const Tensors& y_pred) const;
+  /// Counts the batch in the compiled metrics.
+  virtual void compute_metrics(const Batch& batch, const Tensors& y_pred) const;
+  /// All that `train_step` uses, for `fit` to finalize and back up. By default `optimizer`.
+  virtual std::vector<AnyOptimizer> optimizers() const;
+  /// Inside a step: puts the weighted mean of `value`, over the epoch, in the logs.
+  void track(std::string_view name, const Tensor& value, double weight = 1.0) const;
 
   /// Writes layers, weights and optimizer state to a `.keras` or `.h5` file. A failure, or a kill,
   /// leaves the file that was there whole.

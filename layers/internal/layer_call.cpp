@@ -10,6 +10,7 @@
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/layers/internal/call_watcher.h>
 #include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
@@ -92,6 +93,10 @@ bool LayerCall::training() { return innermost != nullptr && innermost->training_
 
 bool LayerCall::in_progress() { return innermost != nullptr; }
 
+const Layer* LayerCall::running_layer() {
+  return innermost == nullptr ? nullptr : &innermost->layer_;
+}
+
 Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   if (caller_ == nullptr) forget_penalties();
   const BackendScope scope(*state_.backend);
@@ -110,6 +115,7 @@ Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   join_caller();
   Tensors results = symbolic ? trace(inputs, options) : compute(inputs, options);
   if (first_) finish_first_call(inputs);
+  CallWatcher::tell(layer_, inputs, results);
   return results;
 }
 

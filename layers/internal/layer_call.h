@@ -22,6 +22,8 @@ class LayerCall {
   /// The flag of the innermost call on this thread.
   static bool training();
   static bool in_progress();
+  /// The layer of the innermost call on this thread, or null.
+  static const Layer* running_layer();
 
  private:
   Tensor prepare(const Tensor& input) const;

@@ -1,10 +1,12 @@
-#include <algorithm>
 #include <cmath>
 #include <memory>
+#include <utility>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/internal/model_state.h>
+#include <cornu/models/optimizers/loss_scale_optimizer.h>
 #include <cornu/models/training/internal/compilation.h>
+#include <cornu/models/training/internal/inputs.h>
 
 namespace cornu {
 
@@ -13,47 +15,31 @@ using internal::fail;
 
 namespace {
 
-bool is_logged(const Compilation& compilation, const std::string& name) {
-  return name == "loss" ||
-         std::any_of(compilation.metrics.begin(), compilation.metrics.end(),
-                     [&](const Compilation::LoggedMetric& other) { return other.name == name; });
-}
-
-/// Keras's names: a weighted metric whose name is taken gets a prefix, and any repeat a number.
-void add_metric(Compilation& compilation, const AnyMetric& metric, bool weighted) {
-  if (!metric.has_value()) fail("compile was given an empty metric. Name one, or leave it out.");
-  std::string stem = metric->name();
-  if (weighted && is_logged(compilation, stem)) stem = "weighted_" + stem;
-  std::string name = stem;
-  for (int repeat = 1; is_logged(compilation, name); ++repeat) {
-    name = internal::text("{}_{}", stem, repeat);
+void check_values(const CompileOptions& options) {
+  for (const double weight : options.loss_weights) {
+    if (!std::isfinite(weight)) fail("loss_weights must be finite, but one is {}.", weight);
   }
-  // A name stands for a new metric each time it is used, so no two entries share their totals.
-  const std::string& requested = metric->requested_name();
-  compilation.metrics.push_back(
-      {name, requested.empty() ? metric : AnyMetric(requested), weighted});
+  for (const PerOutput<Metrics>* groups : {&options.metrics, &options.weighted_metrics}) {
+    for (const Metrics& group : *groups) {
+      for (const AnyMetric& metric : group) {
+        if (!metric.has_value()) fail("compile got an empty metric. Name one, or leave it out.");
+      }
+    }
+  }
 }
 
 }  // namespace
 
 void Model::compile(const CompileOptions& options) const {
-  if (const std::size_t outputs = output_tensors().size(); outputs > 1) {
-    fail<UnsupportedError>(
-        "{} has {} outputs, but cornu trains and evaluates models with one. predict_outputs needs "
-        "no compile.",
-        label(), outputs);
-  }
-  if (options.loss_weights.size() > 1) {
-    fail("loss_weights must hold one number, for the one output, but holds {}.",
-         options.loss_weights.size());
-  }
-  for (const double weight : options.loss_weights) {
-    if (!std::isfinite(weight)) fail("loss_weights must be finite, but one is {}.", weight);
-  }
+  check_values(options);
   auto compilation = std::make_shared<Compilation>();
   compilation->options = options;
-  for (const AnyMetric& metric : options.metrics) add_metric(*compilation, metric, false);
-  for (const AnyMetric& metric : options.weighted_metrics) add_metric(*compilation, metric, true);
+  const AnyOptimizer& given = options.optimizer;
+  if (options.auto_scale_loss && dtype_policy() == DTypePolicy("mixed_float16") &&
+      given.has_value() && given.get_if<LossScaleOptimizer>() == nullptr) {
+    compilation->options.optimizer = LossScaleOptimizer(given, {.name = "loss_scale_optimizer"});
+  }
+  if (!output_tensors().empty()) compilation->bind(internal::names_of(output_tensors()));
   model_->compilation = std::move(compilation);
 }
 
@@ -63,6 +49,13 @@ CompileOptions Model::compile_options() const {
   return compiled() ? model_->compilation->options : CompileOptions{.optimizer = {}};
 }
 
-AnyOptimizer Model::optimizer() const { return compile_options().optimizer; }
+AnyOptimizer Model::optimizer() const {
+  return compiled() ? model_->compilation->options.optimizer : AnyOptimizer();
+}
+
+std::vector<AnyOptimizer> Model::optimizers() const {
+  if (!optimizer().has_value()) return {};
+  return {optimizer()};
+}
 
 }  // namespace cornu

@@ -1,36 +1,28 @@
 #include <cmath>
-#include <memory>
 #include <optional>
 #include <utility>
 
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
-#include <cornu/models/model.h>
-#include <cornu/models/training/internal/progress.h>
-#include <cornu/models/training/internal/trainer.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/internal/model_state.h>
+#include <cornu/models/training/internal/compilation.h>
+#include <cornu/models/training/internal/fit_loop.h>
+#include <cornu/models/training/internal/preflight.h>
 
 namespace cornu {
 
-using internal::ArraySource;
-using internal::Batch;
-using internal::fail;
-using internal::Trainer;
+using namespace internal;
 
 namespace {
 
-internal::Observers observers_for(int verbose, std::optional<std::int64_t> epochs) {
-  if (verbose < 0 || verbose > 2) fail("verbose must be 0, 1 or 2, but is {}.", verbose);
-  internal::Observers observers;
-  if (verbose == 0) return observers;
-  internal::Console console = internal::Console::standard_error();
-  if (verbose == 2) console.is_terminal = false;
-  observers.push_back(std::make_unique<internal::Progress>(std::move(console), epochs));
-  return observers;
-}
-
 void check_fit_options(const FitOptions& options) {
-  internal::check_positive(options.batch_size, "batch_size");
-  internal::check_positive(options.validation_batch_size.value_or(1), "validation_batch_size");
-  internal::check_positive(options.validation_freq, "validation_freq");
+  check_positive(options.validation_batch_size.value_or(1), "validation_batch_size");
+  check_positive(options.validation_steps.value_or(1), "validation_steps");
+  check_positive(options.validation_freq.every.value_or(1), "validation_freq");
+  for (const std::int64_t epoch : options.validation_freq.epochs) {
+    check_positive(epoch, "Each epoch of validation_freq");
+  }
   if (options.epochs < 0) fail("epochs must be at least 0, but is {}.", options.epochs);
   if (options.initial_epoch < 0) {
     fail("initial_epoch must be at least 0, but is {}.", options.initial_epoch);
@@ -39,92 +31,120 @@ void check_fit_options(const FitOptions& options) {
     fail("validation_split must be at least 0 and less than 1, but is {}.",
          options.validation_split);
   }
+  for (const auto& [label, weight] : options.class_weight) {
+    if (!std::isfinite(weight))
+      fail("class_weight must be finite, but is {} for {}.", weight, label);
+  }
 }
 
-/// The samples to validate on, if any. Those that a split takes are removed from `training`.
-std::optional<Batch> take_validation(Batch& training, const FitOptions& options) {
-  const ValidationData& given = options.validation_data;
-  if (!given.x.empty() || !given.y.empty() || given.sample_weight.defined()) {
-    if (options.validation_split > 0) {
-      internal::log_at(LogLevel::warning, "validation_data takes the place of validation_split.");
-    }
-    return Batch::of(given.x, given.y, given.sample_weight, "validation_data.");
+FeedOptions training_feed(const FitOptions& options) {
+  return {.batch_size = options.batch_size,
+          .steps = options.steps_per_epoch,
+          .steps_name = "steps_per_epoch",
+          .training = true,
+          .shuffle = options.shuffle,
+          .first_pass = options.initial_epoch};
+}
+
+FeedOptions validation_feed(const FitOptions& options, bool has_own_batches = false) {
+  const bool inherits = !options.validation_batch_size && !has_own_batches;
+  return {.batch_size = inherits ? options.batch_size : options.validation_batch_size,
+          .steps = options.validation_steps,
+          .batch_size_name = "validation_batch_size",
+          .steps_name = "validation_steps"};
+}
+
+std::optional<Feed> given_validation(const FitOptions& options) {
+  const auto& [samples, dataset] = options.validation_data;
+  if (!dataset.defined() && samples.x.empty() && samples.y.empty()) return std::nullopt;
+  if (options.validation_split > 0) {
+    log_at(LogLevel::warning, "validation_data takes the place of validation_split.");
   }
-  if (options.validation_split == 0) return std::nullopt;
-  const std::int64_t samples = training.size();
-  const auto cut = static_cast<std::int64_t>(
-      std::floor(static_cast<double>(samples) * (1 - options.validation_split)));
+  if (dataset.defined()) return Feed(dataset, validation_feed(options, dataset.is_batched()));
+  return Feed(checked_batch(samples, "validation_data."), validation_feed(options));
+}
+
+/// Removes from `training` the samples that `validation_split` takes, and returns them.
+Batch split_off(Batch& training, double share) {
+  const std::int64_t samples = count_samples(training.x, "x");
+  const auto cut =
+      static_cast<std::int64_t>(std::floor(static_cast<double>(samples) * (1 - share)));
   if (cut == 0 || cut == samples) {
     fail(
         "A validation_split of {} leaves none of the {} samples to {} on. Change it, or give more "
         "samples.",
-        options.validation_split, samples, cut == 0 ? "train" : "validate");
+        share, samples, cut == 0 ? "train" : "validate");
   }
-  Batch validation = training.slice(cut, samples);
-  training = training.slice(0, cut);
+  Batch validation = slice_samples(training, cut, samples);
+  training = slice_samples(training, 0, cut);
   return validation;
+}
+
+void refuse_weights_beside_a_dataset(const Tensors& sample_weight) {
+  if (sample_weight.empty()) return;
+  fail("sample_weight is for tensors. A Dataset holds the weights in its batches.");
+}
+
+Logs evaluate_feed(const Model& model, Feed feed, const EvaluateOptions& options) {
+  const std::unique_ptr<Progress> progress = progress_for(options.verbose, std::nullopt);
+  const CallbackList callbacks(options.callbacks,
+                               {&model, {1, feed.steps(), options.verbose}, progress.get()});
+  const BackendScope beside_model(LayerAccess::backend(model));
+  if (has_default_steps(model)) check_ahead(model, feed.preview(), feed.batch_size());
+  return run_tests(model, feed, callbacks, progress.get());
+}
+
+void request(const Model& model, StopRequest what) {
+  Compilation* compilation = ModelAccess::state(model).compilation.get();
+  if (compilation == nullptr) return;
+  // A stop is not undone by a pause.
+  StopRequest none = StopRequest::none;
+  if (!compilation->stop_request.compare_exchange_strong(none, what) && what == StopRequest::stop) {
+    compilation->stop_request = what;
+  }
 }
 
 }  // namespace
 
 History Model::fit(const Tensors& x, const Tensors& y, const FitOptions& options) const {
-  Trainer trainer(*this, Trainer::Mode::train, "fit");
-  Trainer validator(*this, Trainer::Mode::test, "fit");
+  compilation_of(*this, "fit");
   check_fit_options(options);
-  const internal::Observers observers = observers_for(options.verbose, options.epochs);
-
-  Batch samples = Batch::of(x, y, options.sample_weight);
-  const std::optional<Batch> held_out = take_validation(samples, options);
-  ArraySource training(*this, samples, options.batch_size, options.shuffle);
-  training.check_shapes(*this, trainer.loss());
-  std::optional<ArraySource> validation;
-  if (held_out) {
-    try {
-      const std::int64_t batch_size = options.validation_batch_size.value_or(options.batch_size);
-      validation.emplace(*this, *held_out, batch_size, false).check_shapes(*this, trainer.loss());
-    } catch (Error& error) {
-      error.add_context("The validation data");
-      throw;
-    }
+  check_positive(options.batch_size.value_or(1), "batch_size");
+  Batch samples = checked_batch({x, y, options.sample_weight});
+  std::optional<Feed> validation = given_validation(options);
+  if (!validation && options.validation_split > 0) {
+    validation.emplace(split_off(samples, options.validation_split), validation_feed(options));
   }
+  Feed training(std::move(samples), training_feed(options));
+  return FitLoop(*this, options, std::move(training), std::move(validation)).run();
+}
 
-  History history;
-  bool diverged = false;
-  for (std::int64_t epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
-    for (const auto& observer : observers) observer->on_epoch_begin(epoch, training.steps());
-    Logs logs = trainer.run(training, observers);
-    if (validation && (epoch + 1) % options.validation_freq == 0) {
-      for (const auto& [name, value] : validator.run(*validation)) logs.set("val_" + name, value);
-    }
-    history.append(epoch, logs);
-    for (const auto& observer : observers) observer->on_epoch_end(epoch, logs);
-    if (!std::isfinite(logs["loss"]) && !std::exchange(diverged, true)) {
-      internal::log_at(LogLevel::warning,
-                       "The loss of \"{}\" is {} in epoch {}. Look for NaN in the data, or lower "
-                       "the learning rate.",
-                       name(), logs["loss"], epoch + 1);
-    }
+History Model::fit(const Dataset& dataset, const FitOptions& options) const {
+  compilation_of(*this, "fit");
+  check_fit_options(options);
+  refuse_weights_beside_a_dataset(options.sample_weight);
+  Feed training(dataset, training_feed(options));
+  std::optional<Feed> validation = given_validation(options);
+  if (!validation && options.validation_split > 0) {
+    fail("validation_split is for tensors. Cut a Dataset with take and skip, for validation_data.");
   }
-  return history;
+  return FitLoop(*this, options, std::move(training), std::move(validation)).run();
 }
 
 Logs Model::evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options) const {
-  Trainer tester(*this, Trainer::Mode::test, "evaluate");
-  internal::check_positive(options.batch_size, "batch_size");
-  const internal::Observers observers = observers_for(options.verbose, std::nullopt);
-  ArraySource source(*this, Batch::of(x, y, options.sample_weight), options.batch_size, false);
-
-  for (const auto& observer : observers) observer->on_epoch_begin(0, source.steps());
-  Logs logs = tester.run(source, observers);
-  for (const auto& observer : observers) observer->on_epoch_end(0, logs);
-  return logs;
+  compilation_of(*this, "evaluate");
+  Feed feed(checked_batch({x, y, options.sample_weight}), {options.batch_size, options.steps});
+  return evaluate_feed(*this, std::move(feed), options);
 }
 
-Logs Model::train_on_batch(const Tensors& x, const Tensors& y, const Tensor& sample_weight) const {
-  Trainer trainer(*this, Trainer::Mode::train, "train_on_batch");
-  const Batch batch = Batch::of(x, y, sample_weight);
-  ArraySource source(*this, batch, batch.size(), false);
-  return trainer.run(source);
+Logs Model::evaluate(const Dataset& dataset, const EvaluateOptions& options) const {
+  compilation_of(*this, "evaluate");
+  refuse_weights_beside_a_dataset(options.sample_weight);
+  return evaluate_feed(*this, Feed(dataset, {options.batch_size, options.steps}), options);
 }
+
+void Model::stop_training() const { request(*this, StopRequest::stop); }
+
+void Model::pause_training() const { request(*this, StopRequest::pause); }
 
 }  // namespace cornu

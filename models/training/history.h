@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include <cornu/models/file_path.h>
+
 namespace cornu {
 
 /// Numbers by name: "loss", then the metrics. `for (const auto& [name, value] : logs)` visits them.
@@ -34,6 +36,12 @@ class Logs {
 std::string to_string(const Logs& logs);
 std::ostream& operator<<(std::ostream& stream, const Logs& logs);
 
+struct HistoryPlotOptions {
+  /// What to draw, each with its "val_" twin in a panel of its own. By default everything.
+  std::vector<std::string> names = {};
+  std::string title = {};
+};
+
 /// What `fit` measured, epoch by epoch. Names that begin with "val_" come from validation.
 class History {
  public:
@@ -46,6 +54,11 @@ class History {
   const std::vector<std::int64_t>& epochs() const { return epochs_; }
   /// All that was measured in each of `epochs`.
   const std::vector<Logs>& logs() const { return logs_; }
+
+  /// The curves, as an SVG image.
+  std::string to_svg(const HistoryPlotOptions& options = {}) const;
+  /// Writes that image to a file whose name ends in ".svg".
+  void plot(const FilePath& path, const HistoryPlotOptions& options = {}) const;
 
   void append(std::int64_t epoch, const Logs& logs);
 

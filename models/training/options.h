@@ -1,61 +1,97 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <cornu/framework/tensors.h>
+#include <cornu/models/callbacks/callback.h>
+#include <cornu/models/data/dataset.h>
 #include <cornu/models/losses/loss.h>
-#include <cornu/models/metrics/metric.h>
 #include <cornu/models/optimizers/optimizer.h>
+#include <cornu/models/training/per_output.h>
 
 namespace cornu {
 
 struct CompileOptions {
   AnyOptimizer optimizer = "rmsprop";
-  AnyLoss loss = {};
+  /// One loss serves every output. An output with `{}`, or that is not named, has none.
+  PerOutput<AnyLoss> loss = {};
   /// What each output's loss is multiplied by. By default 1.
-  std::vector<double> loss_weights = {};
-  /// Metrics that take no notice of `sample_weight`.
-  std::vector<AnyMetric> metrics = {};
-  std::vector<AnyMetric> weighted_metrics = {};
+  PerOutput<double> loss_weights = {};
+  /// They take no notice of `sample_weight`. For one output, `{"mae", "mse"}`. For several,
+  /// `{{"mae", "mse"}, {"accuracy"}}` or `{{"label", {"accuracy"}}}`.
+  PerOutput<Metrics> metrics = {};
+  PerOutput<Metrics> weighted_metrics = {};
+  /// Whether a "mixed_float16" model puts its optimizer in a LossScaleOptimizer.
+  bool auto_scale_loss = true;
 };
 
-/// Samples to evaluate on after each epoch: `.validation_data = {x, y}`.
+/// What to evaluate on after an epoch: `{x, y}`, `{x, y, sample_weight}` or a Dataset.
 struct ValidationData {
-  Tensors x = {};
-  Tensors y = {};
-  Tensor sample_weight = {};
+  ValidationData() = default;
+  ValidationData(Tensors x, Tensors y = {}, Tensors sample_weight = {})
+      : samples{std::move(x), std::move(y), std::move(sample_weight)} {}
+  ValidationData(Dataset batches) : dataset(std::move(batches)) {}
+
+  Batch samples;
+  Dataset dataset;
+};
+
+/// When to validate: after every nth epoch, `2`, or after those listed, from 1: `{1, 2, 10}`.
+struct ValidationFreq {
+  ValidationFreq(std::int64_t nth) : every(nth) {}
+  ValidationFreq(std::initializer_list<std::int64_t> listed) : epochs(listed) {}
+  ValidationFreq(std::vector<std::int64_t> listed) : epochs(std::move(listed)) {}
+
+  std::optional<std::int64_t> every;
+  std::vector<std::int64_t> epochs;
 };
 
 struct FitOptions {
-  std::int64_t batch_size = 32;
+  /// By default 32, or what divides tensors into `steps_per_epoch`. Not for a batched Dataset.
+  std::optional<std::int64_t> batch_size = {};
   /// The epoch to stop before, whatever `initial_epoch` is.
   std::int64_t epochs = 1;
   /// Progress on standard error. 0: none. 1: a bar on a terminal, or else as 2. 2: a line an epoch.
   int verbose = 1;
+  std::vector<AnyCallback> callbacks = {};
   /// The share of the samples, taken from the end before any shuffling, to validate on.
   double validation_split = 0.0;
   ValidationData validation_data = {};
+  /// For tensors. A Dataset has its own `shuffle`.
   bool shuffle = true;
-  /// A weight for each sample, or for each step.
-  Tensor sample_weight = {};
+  /// The weight of each class's samples, by default 1. Validation takes no notice of it.
+  std::map<std::int64_t, double> class_weight = {};
+  /// A weight for each sample, or for each step: one tensor for all outputs, or one for each.
+  Tensors sample_weight = {};
   std::int64_t initial_epoch = 0;
+  /// By default all the batches. With it, an epoch takes up the data where the last one left off.
+  std::optional<std::int64_t> steps_per_epoch = {};
+  /// By default all the batches.
+  std::optional<std::int64_t> validation_steps = {};
   /// By default `batch_size`.
   std::optional<std::int64_t> validation_batch_size = {};
-  /// How many epochs pass between validations.
-  std::int64_t validation_freq = 1;
+  ValidationFreq validation_freq = 1;
 };
 
+// These have the meanings that they have for `fit`.
+
 struct EvaluateOptions {
-  std::int64_t batch_size = 32;
-  /// As for `fit`.
+  std::optional<std::int64_t> batch_size = {};
   int verbose = 1;
-  Tensor sample_weight = {};
+  Tensors sample_weight = {};
+  std::optional<std::int64_t> steps = {};
+  std::vector<AnyCallback> callbacks = {};
 };
 
 struct PredictOptions {
-  std::int64_t batch_size = 32;
+  std::optional<std::int64_t> batch_size = {};
+  std::optional<std::int64_t> steps = {};
+  std::vector<AnyCallback> callbacks = {};
 };
 
 }  // namespace cornu

@@ -1,14 +1,20 @@
 #include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
-#include <cornu/models/model.h>
-#include <cornu/models/training/internal/inputs.h>
+#include <cornu/framework/ops/shaping.h>
+#include <cornu/layers/internal/penalties.h>
+#include <cornu/models/callbacks/internal/callback_list.h>
+#include <cornu/models/training/internal/feed.h>
 
 namespace cornu {
 
 using internal::fail;
+using internal::Feed;
 
 namespace {
 
@@ -34,6 +40,7 @@ Tensors allocate_like(const Tensors& outputs, std::int64_t samples, const Model&
     results.push_back(internal::uninitialized(output.shape().with(0, samples), output.dtype(),
                                               internal::host_backend()));
   }
+  results.set_names(outputs.names());
   return results;
 }
 
@@ -47,42 +54,104 @@ void store(const Tensor& output, const Tensor& destination, const Model& model) 
   destination.assign(internal::untracked_view(output, internal::impl(output).layout));
 }
 
+Tensors step_without_penalties(const Model& model, const Tensors& x) {
+  const internal::NoPenalties unrecorded;
+  return model.predict_step(x);
+}
+
+/// Hands `keep` the number of samples in each batch, and its outputs.
+template <class Keep>
+void run_batches(const Model& model, Feed& feed, const PredictOptions& options, const Keep& keep) {
+  const internal::CallbackList callbacks(options.callbacks, {&model, {1, feed.steps()}});
+  callbacks.notify(&Callback::on_predict_begin);
+  for (std::int64_t step = 0; const std::optional<Batch> batch = feed.next(step); ++step) {
+    if (feed.is_dataset()) internal::check_values_fit(model, batch->x);
+    callbacks.notify(&Callback::on_predict_batch_begin, step);
+    const Tensors outputs = step_without_penalties(model, batch->x);
+    keep(batch->x.front().shape().front(), outputs);
+    callbacks.notify(&Callback::on_predict_batch_end, step, outputs);
+  }
+  callbacks.notify(&Callback::on_predict_end);
+}
+
+Tensor only_output(Tensors results, const Model& model) {
+  if (results.size() != 1) {
+    fail("The model \"{}\" has {} outputs, but predict returns one. Use predict_outputs.",
+         model.name(), results.size());
+  }
+  return std::move(results.front());
+}
+
 }  // namespace
 
-Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) const {
-  internal::check_positive(options.batch_size, "batch_size");
-  const std::int64_t samples = internal::count_samples(x, "x");
-  internal::prepare_for(*this, x, options.batch_size);
-  const CallOptions inference{.training = false};
+Tensors Model::predict_on_batch(const Tensors& x) const {
+  internal::count_samples(x, "x");
+  internal::check_values_fit(*this, x);
+  Tensors results = step_without_penalties(*this, x);
+  for (Tensor& result : results) result = sole_owner(result).to(Device());
+  return results;
+}
 
+Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) const {
+  const std::int64_t batch_size = options.batch_size.value_or(internal::kDefaultBatchSize);
+  internal::check_positive(batch_size, "batch_size");
+  const std::int64_t samples = internal::count_samples(x, "x");
   if (samples == 0) {
-    const std::int64_t rows = std::max<std::int64_t>(input_tensors().front().shape().front(), 1);
-    return allocate_like(outputs(internal::placeholders_for(x, rows), inference), 0, *this);
+    const Tensor input = internal::declared_input(*this, x, 0);
+    const std::int64_t rows =
+        input.defined() ? std::max<std::int64_t>(input.shape().front(), 1) : 1;
+    return allocate_like(predict_step(internal::placeholders_for(x, rows)), 0, *this);
   }
-  if (samples <= options.batch_size) {
-    Tensors results = outputs(x, inference);
-    for (Tensor& result : results) result = sole_owner(result).to(Device());
-    return results;
+  if (samples <= batch_size && !options.steps && options.callbacks.empty()) {
+    return predict_on_batch(x);
   }
+  internal::check_values_fit(*this, x);
+  Feed feed(Batch{x}, {options.batch_size, options.steps});
+  const std::int64_t wanted = std::min(samples, feed.steps().value_or(0) * feed.batch_size());
   Tensors results;
-  for (std::int64_t first = 0; first < samples; first += options.batch_size) {
-    const std::int64_t last = std::min(first + options.batch_size, samples);
-    const Tensors batch = outputs(internal::slice_samples(x, first, last), inference);
-    if (first == 0) results = allocate_like(batch, samples, *this);
+  std::int64_t done = 0;
+  run_batches(*this, feed, options, [&](std::int64_t rows, const Tensors& batch) {
+    if (done == 0) results = allocate_like(batch, wanted, *this);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      store(batch[i], results[i][Slice{first, last}], *this);
+      store(batch[i], results.at(i)[Slice{done, done + rows}], *this);
     }
+    done += rows;
+  });
+  return results;
+}
+
+Tensors Model::predict_outputs(const Dataset& dataset, const PredictOptions& options) const {
+  Feed feed(dataset, {options.batch_size, options.steps});
+  std::vector<Tensors> batches;
+  run_batches(*this, feed, options, [&](std::int64_t rows, const Tensors& batch) {
+    const Tensors kept = allocate_like(batch, rows, *this);
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      store(batch[i], kept[i], *this);
+      const Tensor& first = batches.empty() ? kept[i] : batches.front().at(i);
+      if (first.shape().without(0) == kept[i].shape().without(0)) continue;
+      fail<ShapeError>(
+          "predict cannot join outputs of the shapes {} and {}. For sequences of different "
+          "lengths, call predict_on_batch on each batch.",
+          first.shape(), kept[i].shape());
+    }
+    batches.push_back(kept);
+  });
+  const internal::BackendScope on_host(internal::host_backend());
+  Tensors results = batches.front();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Tensors pieces;
+    for (const Tensors& batch : batches) pieces.push_back(batch[i]);
+    results[i] = concatenate(pieces, 0);
   }
   return results;
 }
 
 Tensor Model::predict(const Tensors& x, const PredictOptions& options) const {
-  Tensors results = predict_outputs(x, options);
-  if (results.size() != 1) {
-    fail("{} has {} outputs, but predict returns one. Use predict_outputs.", label(),
-         results.size());
-  }
-  return std::move(results.front());
+  return only_output(predict_outputs(x, options), *this);
+}
+
+Tensor Model::predict(const Dataset& dataset, const PredictOptions& options) const {
+  return only_output(predict_outputs(dataset, options), *this);
 }
 
 }  // namespace cornu

@@ -264,12 +264,12 @@ TEST_F(Command, KeepsWhatIsNotOverridden) {
   EXPECT_EQ(load("o.keras").optimizer()->learning_rate(), 0.125);
 
   ASSERT_TRUE(succeeded(fit(once + "--loss mse")));
-  EXPECT_EQ(load("o.keras").compile_options().loss->class_name(), "MeanSquaredError");
+  EXPECT_EQ(load("o.keras").compile_options().loss.at(0)->class_name(), "MeanSquaredError");
   EXPECT_EQ(load("o.keras").optimizer()->iterations(), 2);
   EXPECT_EQ(columns(), "epoch,accuracy,loss,val_accuracy,val_loss");
 
   ASSERT_TRUE(succeeded(fit(once + "--metric mse")));
-  EXPECT_EQ(load("o.keras").compile_options().loss->class_name(), "BinaryCrossentropy");
+  EXPECT_EQ(load("o.keras").compile_options().loss.at(0)->class_name(), "BinaryCrossentropy");
   EXPECT_EQ(columns(), "epoch,loss,mse,val_loss,val_mse");
 
   ASSERT_TRUE(succeeded(fit(once + "--optimizer sgd")));

@@ -66,17 +66,19 @@ Progress::~Progress() {
   if (bar_drawn_) write("\n");
 }
 
-void Progress::on_epoch_begin(std::int64_t epoch, std::optional<std::int64_t> steps) {
+void Progress::on_epoch_begin(std::int64_t epoch, std::optional<std::int64_t> steps,
+                              std::int64_t steps_done) {
   title_ = epochs_ ? text("Epoch {}/{}", epoch + 1, *epochs_) : "Evaluation";
   steps_ = steps;
-  steps_done_ = 0;
+  steps_done_ = steps_done;
+  steps_before_ = steps_done;
   began_ = last_step_ended_ = console_.seconds();
 }
 
 void Progress::on_batch_end(std::int64_t steps_done, const std::function<Logs()>& logs) {
   steps_done_ = steps_done;
   const double now = last_step_ended_ = console_.seconds();
-  if (steps_done == 1) first_step_ended_ = now;
+  if (steps_done == steps_before_ + 1) first_step_ended_ = now;
   if (!console_.is_terminal) return;
   // The last step is always drawn, as the bar stays up during validation.
   if (bar_drawn_ && now - *bar_drawn_ < kSecondsBetweenDraws && steps_done != steps_) return;
@@ -85,13 +87,17 @@ void Progress::on_batch_end(std::int64_t steps_done, const std::function<Logs()>
   bar_drawn_ = now;
 }
 
-void Progress::on_epoch_end(std::int64_t /*epoch*/, const Logs& logs) {
+void Progress::on_epoch_end(const Logs& logs) {
   const double per_step =
-      (last_step_ended_ - began_) / static_cast<double>(std::max<std::int64_t>(steps_done_, 1));
-  if (bar_drawn_) write(text("\r{}", kEraseRest));
-  bar_drawn_.reset();
+      (last_step_ended_ - began_) / static_cast<double>(std::max<std::int64_t>(steps_timed(), 1));
+  erase_bar();
   write(text("{} - {} - {}/step - {}\n", title_, duration(console_.seconds() - began_),
              duration(per_step), logs));
+}
+
+void Progress::erase_bar() {
+  if (bar_drawn_) write(text("\r{}", kEraseRest));
+  bar_drawn_.reset();
 }
 
 std::string Progress::position() const {
@@ -101,11 +107,20 @@ std::string Progress::position() const {
   std::string bar = text("[{:.<{}}] {:>{}}/{}", filled, kBarWidth, steps_done_,
                          std::to_string(total).size(), total);
   // The first step also shuffles and allocates, so it says little about the rest.
-  if (steps_done_ < 2) return bar;
-  const double pace = (last_step_ended_ - first_step_ended_) / static_cast<double>(steps_done_ - 1);
+  if (steps_timed() < 2) return bar;
+  const double pace =
+      (last_step_ended_ - first_step_ended_) / static_cast<double>(steps_timed() - 1);
   return text("{} ETA {}", bar, whole_seconds(pace * static_cast<double>(total - steps_done_)));
 }
 
 void Progress::write(const std::string& text) const { *console_.stream << text << std::flush; }
+
+std::unique_ptr<Progress> progress_for(int verbose, std::optional<std::int64_t> epochs) {
+  if (verbose < 0 || verbose > 2) fail("verbose must be 0, 1 or 2, but is {}.", verbose);
+  if (verbose == 0) return nullptr;
+  Console console = Console::standard_error();
+  if (verbose == 2) console.is_terminal = false;
+  return std::make_unique<Progress>(std::move(console), epochs);
+}
 
 }  // namespace cornu::internal

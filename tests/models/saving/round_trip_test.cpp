@@ -207,7 +207,7 @@ TEST_F(Checkpoints, PredictWithoutAnOptimizerOrLossThatCornuLacks) {
     write_file(folder / "a.keras", edited_archive(bytes, "config.json", name, "\"Novel\""));
     const Model loaded = load_model(folder / "a.keras");
     const bool lacks_optimizer = name == std::string("\"Adam\"");
-    EXPECT_EQ(loaded.compile_options().loss.has_value(), lacks_optimizer);
+    EXPECT_EQ(!loaded.compile_options().loss.empty(), lacks_optimizer);
     ASSERT_EQ(loaded.optimizer().has_value(), !lacks_optimizer);
     if (!lacks_optimizer) {
       EXPECT_EQ(loaded.optimizer()->iterations(), model.optimizer()->iterations());

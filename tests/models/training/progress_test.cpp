@@ -41,7 +41,7 @@ TEST_F(ProgressOutput, IsOneLineAnEpochInALog) {
   EXPECT_EQ(step(progress, 1, 0.5), "");
   EXPECT_EQ(step(progress, 2, 0.5), "");
   now += 0.5;  // Validation counts for the epoch, but not for its steps.
-  progress.on_epoch_end(1, logs());
+  progress.on_epoch_end(logs());
   EXPECT_EQ(stream.str(), "Epoch 2/5 - 1.5s - 500ms/step - loss: 1.2000e-04 - accuracy: 0.5000\n");
   EXPECT_EQ(logs_read, 0);
 }
@@ -57,7 +57,7 @@ TEST_F(ProgressOutput, IsABarOnATerminalUntilTheLineReplacesIt) {
   EXPECT_EQ(logs_read, 2);
   EXPECT_NE(step(progress, 12, 0.01).find("[================] 12/12 ETA 0s"), std::string::npos);
   stream.str("");
-  progress.on_epoch_end(0, logs());
+  progress.on_epoch_end(logs());
   EXPECT_EQ(stream.str(),
             "\r\x1b[KEpoch 1/1 - 36.0s - 3.0s/step - loss: 1.2000e-04 - accuracy: 0.5000\n");
 }

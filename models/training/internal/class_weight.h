@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include <cornu/models/model.h>
+
+namespace cornu::internal {
+
+/// `batch` with the weight of each target's class as its sample weights.
+Batch weighted_by_class(Batch batch, const std::map<std::int64_t, double>& class_weight,
+                        const Model& model);
+
+}  // namespace cornu::internal

@@ -1,0 +1,155 @@
+#include <cornu/models/training/internal/fit_loop.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/log.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/internal/model_state.h>
+#include <cornu/models/training/internal/class_weight.h>
+#include <cornu/models/training/internal/compilation.h>
+#include <cornu/models/training/internal/preflight.h>
+
+namespace cornu::internal {
+
+namespace {
+
+// It is looked up each time, as a callback may compile the model again.
+Compilation& current(const Model& model) { return compilation_of(model, "fit"); }
+
+}  // namespace
+
+FitLoop::FitLoop(const Model& model, const FitOptions& options, Feed training,
+                 std::optional<Feed> validation)
+    : model_(model),
+      options_(options),
+      training_(std::move(training)),
+      validation_(std::move(validation)),
+      progress_(progress_for(options.verbose, options.epochs)),
+      callbacks_(
+          options.callbacks,
+          {&model, {options.epochs, training_.steps(), options.verbose}, progress_.get(), this}),
+      epoch_(options.initial_epoch) {}
+
+FitLoop::~FitLoop() { ModelAccess::state(model_).compilation->pending_checks = nullptr; }
+
+void FitLoop::check_data() {
+  const Batch samples = training_.preview();
+  const std::int64_t batch_size = training_.batch_size();
+  const std::optional<Batch> held_out =
+      validation_ ? std::optional(validation_->preview()) : std::nullopt;
+  const std::int64_t held_out_size = validation_ ? validation_->batch_size() : 0;
+  const auto check = [=, this] {
+    build_for(model_, samples.x, batch_size);
+    weighted_by_class(slice_samples(samples, 0, 1), options_.class_weight, model_);
+    check_ahead(model_, samples, batch_size);
+    try {
+      if (held_out) check_ahead(model_, *held_out, held_out_size);
+    } catch (Error& error) {
+      error.add_context("The validation data");
+      throw;
+    }
+    if (model_.trainable_weights().empty()) {
+      log_at(LogLevel::warning, "The model \"{}\" has no trainable weights.", model_.name());
+    }
+  };
+  // A step of the user's own may give the data a meaning of its own.
+  if (has_default_steps(model_)) {
+    check();
+  } else {
+    current(model_).pending_checks = check;
+  }
+}
+
+History FitLoop::run() {
+  current(model_).stop_request = StopRequest::none;
+  const BackendScope beside_model(LayerAccess::backend(model_));
+  check_data();
+  callbacks_.notify(&Callback::on_train_begin);
+  while (epoch_ < options_.epochs &&
+         (in_epoch_ || current(model_).stop_request == StopRequest::none)) {
+    if (!train_epoch()) break;
+    finish_epoch();
+  }
+  if (options_.epochs > 0) {
+    for (const AnyOptimizer& optimizer : model_.optimizers()) {
+      if (optimizer->built()) optimizer->finalize_variable_values(model_.trainable_weights());
+    }
+  }
+  const Logs last = history_.logs().empty() ? Logs() : history_.logs().back();
+  callbacks_.notify(&Callback::on_train_end, last);
+  return history_;
+}
+
+/// Whether the epoch is over, and not merely paused.
+bool FitLoop::train_epoch() {
+  if (!in_epoch_) {
+    current(model_).reset_logs();
+    in_epoch_ = true;
+    callbacks_.notify(&Callback::on_epoch_begin, epoch_);
+  }
+  if (progress_) progress_->on_epoch_begin(epoch_, training_.steps(), step_);
+  for (;;) {
+    // As in Keras, an epoch that has begun has a step, and so has logs.
+    const StopRequest request = step_ > 0 ? current(model_).stop_request.load() : StopRequest::none;
+    if (request != StopRequest::none) return request == StopRequest::stop;
+    std::optional<Batch> batch = training_.next(step_);
+    if (!batch) return true;
+    if (training_.is_dataset()) check_values_fit(model_, batch->x);
+    callbacks_.notify(&Callback::on_train_batch_begin, step_);
+    model_.train_step(weighted_by_class(std::move(*batch), options_.class_weight, model_));
+    const BatchLogs logs = callbacks_.batch_logs();
+    callbacks_.notify(&Callback::on_train_batch_end, step_, logs);
+    ++step_;
+    if (progress_) progress_->on_batch_end(step_, [&] { return logs.get(); });
+  }
+}
+
+bool FitLoop::validates_now() const {
+  const auto& [every, listed] = options_.validation_freq;
+  if (every) return (epoch_ + 1) % *every == 0;
+  return std::find(listed.begin(), listed.end(), epoch_ + 1) != listed.end();
+}
+
+void FitLoop::finish_epoch() {
+  Logs logs = current(model_).logs();
+  if (validation_ && validates_now()) {
+    for (const auto& [name, value] : run_tests(model_, *validation_, callbacks_, nullptr)) {
+      logs.set("val_" + name, value);
+    }
+  }
+  callbacks_.notify(&Callback::on_epoch_end, epoch_, logs);
+  history_.append(epoch_, logs);
+  if (progress_) progress_->on_epoch_end(logs);
+  if (logs.contains("loss") && !std::isfinite(logs["loss"]) && !std::exchange(diverged_, true)) {
+    log_at(LogLevel::warning,
+           "The loss of \"{}\" is {} in epoch {}. Look for NaN in the data, or lower the learning "
+           "rate.",
+           model_.name(), logs["loss"], epoch_ + 1);
+  }
+  ++epoch_;
+  in_epoch_ = false;
+  step_ = 0;
+}
+
+Logs run_tests(const Model& model, Feed& feed, const CallbackList& callbacks, Progress* progress) {
+  current(model).reset_logs();
+  callbacks.notify(&Callback::on_test_begin);
+  if (progress != nullptr) progress->on_epoch_begin(0, feed.steps());
+  for (std::int64_t step = 0; const std::optional<Batch> batch = feed.next(step); ++step) {
+    if (feed.is_dataset()) check_values_fit(model, batch->x);
+    callbacks.notify(&Callback::on_test_batch_begin, step);
+    model.test_step(*batch);
+    const BatchLogs logs = callbacks.batch_logs();
+    callbacks.notify(&Callback::on_test_batch_end, step, logs);
+    if (progress != nullptr) progress->on_batch_end(step + 1, [&] { return logs.get(); });
+  }
+  Logs logs = current(model).logs();
+  callbacks.notify(&Callback::on_test_end, logs);
+  if (progress != nullptr) progress->on_epoch_end(logs);
+  return logs;
+}
+
+}  // namespace cornu::internal
