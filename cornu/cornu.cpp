@@ -53,6 +53,10 @@ void internal::register_builtin_classes() {
   register_pooling_layers();
   register_merging_layers();
   register_noise_layers();
+  register_activation_layers();
+  register_attention_layers();
+  register_normalization_layers();
+  register_reshaping_layers();
   register_recurrent_layers();
   register_class<Sequential>();
   register_training_classes();

@@ -8,10 +8,15 @@
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
 #include <cornu/framework/ops/convolution.h>
+#include <cornu/framework/ops/einsum.h>
 #include <cornu/framework/ops/pooling.h>
 #include <cornu/framework/random.h>
 #include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>
+#include <cornu/layers/activations/activation_layers.h>
+#include <cornu/layers/attention/attention.h>
+#include <cornu/layers/attention/einsum_dense.h>
+#include <cornu/layers/attention/multi_head_attention.h>
 #include <cornu/layers/convolution/conv.h>
 #include <cornu/layers/core/activation.h>
 #include <cornu/layers/core/dense.h>
@@ -27,6 +32,8 @@
 #include <cornu/layers/merging/dot.h>
 #include <cornu/layers/merging/merge.h>
 #include <cornu/layers/noise/noise.h>
+#include <cornu/layers/normalization/batch_normalization.h>
+#include <cornu/layers/normalization/sample_normalization.h>
 #include <cornu/layers/pooling/pooling.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
@@ -35,6 +42,8 @@
 #include <cornu/layers/recurrent/simple_rnn.h>
 #include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/layers/recurrent/time_distributed.h>
+#include <cornu/layers/reshaping/reshape.h>
+#include <cornu/layers/reshaping/spatial.h>
 #include <cornu/models/data/dataset.h>
 #include <cornu/models/data/npy.h>
 #include <cornu/models/data/timeseries.h>

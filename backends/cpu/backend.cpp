@@ -13,6 +13,7 @@
 #include <cornu/backends/cpu/kernels/optimizers.h>
 #include <cornu/backends/cpu/kernels/softmax.h>
 #include <cornu/backends/cpu/matmul.h>
+#include <cornu/backends/cpu/normalizations.h>
 #include <cornu/backends/cpu/pool.h>
 #include <cornu/backends/cpu/recurrent/recurrent.h>
 #include <cornu/backends/cpu/reductions.h>
@@ -132,6 +133,7 @@ class CpuBackend final : public Backend {
     static cpu::OnednnConvolutions stateless;
     return &stateless;
   }
+  Normalizations* normalizations() override { return &cpu::normalizations(); }
 };
 
 }  // namespace

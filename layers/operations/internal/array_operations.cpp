@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
+#include <cornu/framework/ops/einsum.h>
 #include <cornu/layers/internal/tensor_config.h>
 #include <cornu/layers/operations/internal/operation_table.h>
 
@@ -338,6 +339,8 @@ std::vector<OperationRule> array_operations() {
        [](Call c) { return unstack(c.x(), c.axis(0)); }},
 
       {"Dot", kNumpy, "x1 x2", "", Steps::product, dot},
+      {"Einsum", kNumpy, "*", "subscripts", Steps::mixed,
+       [](Call c) -> Tensors { return einsum(c.word("subscripts", ""), c.all_tensors()); }},
       {"Inner", kNumpy, "x1 x2", "", Steps::product,
        [](Call c) -> Tensors { return contract(c.tensor(0), c.tensor(1), {-1}, {-1}); }},
       {"Matmul", kNumpy, "x1 x2", "", Steps::product,

@@ -19,6 +19,12 @@ struct Place {
   std::string group;
 };
 
+/// Keras names a group after the Python class, which for one layer is not the name it exports.
+std::string group_name(const Layer& layer) {
+  const std::string name = detail::ObjectAccess::saved_class_name(layer);
+  return snake_case(name == "GroupQueryAttention" ? "GroupedQueryAttention" : name);
+}
+
 void add_places(const AnyLayer& layer, const std::string& path, std::vector<Place>& places) {
   // A shared layer is stored where it is first met, but takes up a number wherever it appears.
   const auto is_this = [&](const Place& place) { return place.layer->is(*layer); };
@@ -28,7 +34,7 @@ void add_places(const AnyLayer& layer, const std::string& path, std::vector<Plac
   std::map<std::string, int> counts;
   for (Sublayer inner : layer->sublayers()) {
     if (inner.path.empty()) {
-      inner.path = "layers/" + snake_case(detail::ObjectAccess::saved_class_name(*inner.layer));
+      inner.path = "layers/" + group_name(*inner.layer);
       if (const int earlier = counts[inner.path]++) inner.path += text("_{}", earlier);
     }
     add_places(inner.layer, child_path(path, inner.path), places);

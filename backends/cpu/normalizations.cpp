@@ -1,0 +1,353 @@
+#include <cornu/backends/cpu/normalizations.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <cornu/backends/cpu/copy.h>
+#include <cornu/backends/cpu/element_types.h>
+#include <cornu/backends/cpu/kernels/normalization.h>
+#include <cornu/backends/cpu/parallel.h>
+
+namespace cornu::internal::cpu {
+namespace {
+
+/// The fewest values that are worth a thread.
+constexpr std::int64_t kGrain = 32768;
+/// How many rows are summed in the data's own type, before the sums go on in double.
+constexpr std::int64_t kBlock = 64;
+
+/// The mean and the variance, from sums of the distances to a guess at the mean.
+struct Estimate {
+  Estimate(const CentredSums& sums, double count)
+      : shift(sums.plain / count), variance(std::max(sums.weighted / count - shift * shift, 0.0)) {}
+
+  /// Whether the guess was so far off that the variance lost digits. The shift gives a better one.
+  bool is_poor() const { return shift * shift > 16 * variance; }
+
+  double shift, variance;
+};
+
+/// Two sums for each column, to which a kernel adds one row at a time.
+template <class T>
+class ColumnSums {
+ public:
+  explicit ColumnSums(std::int64_t width) : width_(width), block_(2 * width), totals_(width) {}
+
+  /// Calls `add(row, plain, weighted)` for each row.
+  template <class Add>
+  void sum_rows(std::int64_t begin, std::int64_t end, const Add& add) {
+    for (; begin < end; begin += kBlock) {
+      for (std::int64_t row = begin; row < std::min(begin + kBlock, end); ++row)
+        add(row, block_.data(), block_.data() + width_);
+      for (std::int64_t column = 0; column < width_; ++column) {
+        totals_[column].plain += block_[column];
+        totals_[column].weighted += block_[width_ + column];
+      }
+      std::fill(block_.begin(), block_.end(), T{0});
+    }
+  }
+  std::vector<CentredSums>& totals() { return totals_; }
+
+ private:
+  std::int64_t width_;
+  std::vector<T> block_;
+  std::vector<CentredSums> totals_;
+};
+
+/// Shares `rows` among threads, and adds up the `width` sums that `sum(begin, end)` gives for each.
+template <class Sum>
+std::vector<CentredSums> sum_in_parts(std::int64_t rows, std::int64_t row_size, const Sum& sum) {
+  const std::int64_t count = part_count(rows, kGrain / row_size);
+  std::vector<std::vector<CentredSums>> parts(count);
+  parallel_tasks(count, [&](std::int64_t part) {
+    parts[part] = sum(part_begin(rows, count, part), part_begin(rows, count, part + 1));
+  });
+  for (std::int64_t part = 1; part < count; ++part) {
+    for (std::size_t i = 0; i < parts[0].size(); ++i) {
+      parts[0][i].plain += parts[part][i].plain;
+      parts[0][i].weighted += parts[part][i].weighted;
+    }
+  }
+  return std::move(parts[0]);
+}
+
+/// An array of shape (outer, channels, inner), cut into rows that are long enough for vector code:
+/// runs of one channel if `inner` is large, or else whole samples side by side.
+template <class T>
+class ChannelRows {
+ public:
+  explicit ChannelRows(const View& x)
+      : x_(x.as<const T>()),
+        channels_(x.shape[1]),
+        inner_(x.shape[2]),
+        size_(x.shape.count()),
+        width_(in_runs() ? inner_ : joined_samples(x.shape) * channels_ * inner_),
+        rows_((size_ + width_ - 1) / width_) {
+    choose_kernels(kernels_);
+  }
+
+  /// For each channel.
+  std::vector<CentredSums> sums(const T* dy, const T* centres) const {
+    if (!in_runs()) return column_sums(dy, centres);
+    return sum_in_parts(rows_, width_, [&](std::int64_t begin, std::int64_t end) {
+      std::vector<CentredSums> totals(channels_);
+      for (std::int64_t row = begin; row < end; ++row) {
+        const std::int64_t channel = row % channels_;
+        const CentredSums run =
+            kernels_.sum_run(at(x_, row), at(dy, row), width_, centres[channel]);
+        totals[channel].plain += run.plain;
+        totals[channel].weighted += run.weighted;
+      }
+      return totals;
+    });
+  }
+
+  /// Applies `line_of(channel)`.
+  template <class LineOf>
+  void map(const T* dy, const LineOf& line_of, T* out) const {
+    const std::int64_t count = in_runs() ? channels_ : width_;
+    const Buffer table(4 * count * sizeof(T));
+    T *centre = table.as<T>(), *slope = centre + count, *offset = slope + count,
+      *gain = offset + count;
+    for (std::int64_t channel = 0; channel < channels_; ++channel) {
+      const CentredLine<double> line = line_of(channel);
+      for_each_column(channel, [&](std::int64_t i) {
+        centre[i] = static_cast<T>(line.centre);
+        slope[i] = static_cast<T>(line.slope);
+        offset[i] = static_cast<T>(line.offset);
+        gain[i] = static_cast<T>(line.gain);
+      });
+    }
+    parallel_for(rows_, kGrain / width_, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        if (in_runs()) {
+          const std::int64_t i = row % channels_;
+          kernels_.map_run(at(x_, row), at(dy, row), width_,
+                           {centre[i], slope[i], offset[i], gain[i]}, at(out, row));
+        } else {
+          kernels_.map_columns(at(x_, row), at(dy, row), length(row), {centre, slope, offset, gain},
+                               at(out, row));
+        }
+      }
+    });
+  }
+
+ private:
+  /// So many that a row is whole vectors, and about 256 values if the data is large.
+  static std::int64_t joined_samples(const Shape& shape) {
+    const std::int64_t sample = shape[1] * shape[2];
+    if (sample >= 256 || shape[0] < 256) return 1;
+    std::int64_t samples = 1;
+    while (samples * sample < 256 || samples * sample % 16 != 0) samples *= 2;
+    return samples;
+  }
+
+  bool in_runs() const { return inner_ >= 32; }
+  std::int64_t length(std::int64_t row) const { return std::min(width_, size_ - row * width_); }
+  template <class P>
+  P* at(P* data, std::int64_t row) const {
+    return data == nullptr ? nullptr : data + row * width_;
+  }
+  /// Visits the places of `channel` in a table that has an entry for each column, or for each run.
+  template <class Visit>
+  void for_each_column(std::int64_t channel, const Visit& visit) const {
+    if (in_runs()) return visit(channel);
+    for (std::int64_t first = channel * inner_; first < width_; first += channels_ * inner_) {
+      for (std::int64_t column = first; column < first + inner_; ++column) visit(column);
+    }
+  }
+
+  std::vector<CentredSums> column_sums(const T* dy, const T* centres) const {
+    std::vector<T> centre(width_);
+    for (std::int64_t channel = 0; channel < channels_; ++channel)
+      for_each_column(channel, [&](std::int64_t column) { centre[column] = centres[channel]; });
+    const auto columns = sum_in_parts(rows_, width_, [&](std::int64_t begin, std::int64_t end) {
+      ColumnSums<T> sums(width_);
+      sums.sum_rows(begin, end, [&](std::int64_t row, T* plain, T* weighted) {
+        kernels_.sum_columns(at(x_, row), at(dy, row), length(row), centre.data(), plain, weighted);
+      });
+      return std::move(sums.totals());
+    });
+    std::vector<CentredSums> totals(channels_);
+    for (std::int64_t channel = 0; channel < channels_; ++channel) {
+      for_each_column(channel, [&](std::int64_t column) {
+        totals[channel].plain += columns[column].plain;
+        totals[channel].weighted += columns[column].weighted;
+      });
+    }
+    return totals;
+  }
+
+  NormalizationKernels<T> kernels_ = {};
+  const T* x_;
+  std::int64_t channels_, inner_, size_, width_, rows_;
+};
+
+double values_per_channel(const View& x) { return static_cast<double>(x.shape[0] * x.shape[2]); }
+
+/// Normalises by `mean` and `inverse_of(channel)`.
+template <class T, class InverseOf>
+void scale_channels(const NormalizationCall& call, const T* mean, const InverseOf& inverse_of,
+                    T* out) {
+  const auto line_of = [&](std::int64_t channel) {
+    return CentredLine<double>{mean[channel], inverse_of(channel) * call.gamma.as<T>()[channel],
+                               call.beta.as<T>()[channel], 0};
+  };
+  ChannelRows<T>(call.x).map(nullptr, line_of, out);
+}
+
+template <class T>
+void normalize_channels(const NormalizationCall& call, T* mean, T* inverse, T* out) {
+  const std::int64_t channels = call.x.shape[1];
+  for (std::int64_t channel = 0; channel < channels; ++channel)
+    mean[channel] = call.x.as<T>()[channel * call.x.shape[2]];
+  // Measured from each channel's first value, one pass is nearly always enough.
+  bool is_poor = true;
+  for (int pass = 0; pass < 2 && is_poor; ++pass) {
+    const std::vector<CentredSums> sums = ChannelRows<T>(call.x).sums(nullptr, mean);
+    is_poor = false;
+    for (std::int64_t channel = 0; channel < channels; ++channel) {
+      const Estimate estimate(sums[channel], values_per_channel(call.x));
+      mean[channel] = static_cast<T>(mean[channel] + estimate.shift);
+      inverse[channel] = static_cast<T>(1 / std::sqrt(estimate.variance + call.epsilon));
+      is_poor = is_poor || estimate.is_poor();
+    }
+  }
+  const auto inverse_of = [&](std::int64_t channel) -> double { return inverse[channel]; };
+  scale_channels(call, mean, inverse_of, out);
+}
+
+template <class T>
+void channel_gradients(const NormalizationCall& call, const T* mean, const T* inverse, const T* dy,
+                       const NormalizationGradients& gradients) {
+  const ChannelRows<T> rows(call.x);
+  const std::vector<CentredSums> sums = rows.sums(dy, mean);
+  const auto line_of = [&](std::int64_t channel) {
+    const double scale = inverse[channel], gain = scale * call.gamma.as<T>()[channel];
+    const double share = -gain / values_per_channel(call.x);
+    return CentredLine<double>{mean[channel], share * sums[channel].weighted * scale * scale,
+                               share * sums[channel].plain, gain};
+  };
+  rows.map(dy, line_of, gradients.x.as<T>());
+  for (std::int64_t channel = 0; channel < call.x.shape[1]; ++channel) {
+    gradients.gamma.as<T>()[channel] = static_cast<T>(sums[channel].weighted * inverse[channel]);
+    gradients.beta.as<T>()[channel] = static_cast<T>(sums[channel].plain);
+  }
+}
+
+template <class T>
+void normalize_rows(const NormalizationCall& call, T* mean, T* inverse, T* out) {
+  NormalizationKernels<T> kernels = {};
+  choose_kernels(kernels);
+  const std::int64_t n = call.x.shape[1];
+  const auto count = static_cast<double>(n);
+  const auto measure = [&](std::int64_t row) {
+    const T* x = call.x.as<const T>() + row * n;
+    if (call.kind == NormalizationKind::rms) {
+      mean[row] = 0;
+      return kernels.sum_run(x, nullptr, n, 0).weighted / count;
+    }
+    T centre = x[0];
+    Estimate estimate(kernels.sum_run(x, nullptr, n, centre), count);
+    if (estimate.is_poor()) {
+      centre = static_cast<T>(centre + estimate.shift);
+      estimate = Estimate(kernels.sum_run(x, nullptr, n, centre), count);
+    }
+    mean[row] = static_cast<T>(centre + estimate.shift);
+    return estimate.variance;
+  };
+  // A few rows are measured before any is scaled, so that their roots overlap in time.
+  const std::int64_t group = std::clamp<std::int64_t>(2048 / n, 1, 16);
+  parallel_for(call.x.shape[0], kGrain / (n + 32), [&](std::int64_t begin, std::int64_t end) {
+    for (; begin < end; begin += group) {
+      const std::int64_t last = std::min(begin + group, end);
+      for (std::int64_t row = begin; row < last; ++row)
+        inverse[row] = 1 / std::sqrt(static_cast<T>(measure(row) + call.epsilon));
+      for (std::int64_t row = begin; row < last; ++row) {
+        kernels.scale_row(call.x.as<const T>() + row * n, n,
+                          {mean[row], inverse[row], call.gamma.as<const T>()},
+                          call.beta.as<const T>(), out + row * n);
+      }
+    }
+  });
+}
+
+template <class T>
+void row_gradients(const NormalizationCall& call, const T* mean, const T* inverse, const T* dy,
+                   const NormalizationGradients& gradients) {
+  NormalizationKernels<T> kernels = {};
+  choose_kernels(kernels);
+  const std::int64_t n = call.x.shape[1];
+  const auto totals = sum_in_parts(call.x.shape[0], n, [&](std::int64_t begin, std::int64_t end) {
+    ColumnSums<T> sums(n);
+    sums.sum_rows(begin, end, [&](std::int64_t row, T* dbeta, T* dgamma) {
+      kernels.row_gradient(call.x.as<const T>() + row * n, dy + row * n, n,
+                           {mean[row], inverse[row], call.gamma.as<const T>()},
+                           call.kind == NormalizationKind::layer, gradients.x.as<T>() + row * n,
+                           dgamma, dbeta);
+    });
+    return std::move(sums.totals());
+  });
+  for (std::int64_t i = 0; i < n; ++i) {
+    gradients.gamma.as<T>()[i] = static_cast<T>(totals[i].weighted);
+    gradients.beta.as<T>()[i] = static_cast<T>(totals[i].plain);
+  }
+}
+
+/// Calls `function(zero, call, out)` with `x` and `out` in the type of `zero`, float or double.
+template <class Function>
+void in_wide_type(const NormalizationCall& call, const View& out, const Function& function) {
+  const Widened x(call.x), result = Widened::blank(out);
+  NormalizationCall wide = call;
+  wide.x = *x;
+  with_real_type(out.dtype, [&](auto zero) { function(zero, wide, *result); });
+  result.store();
+}
+
+class CpuNormalizations final : public Normalizations {
+ public:
+  std::optional<std::string> declines(NormalizationKind /*kind*/, DType /*dtype*/,
+                                      const Shape& /*shape*/) const override {
+    return std::nullopt;
+  }
+
+  void normalize(const NormalizationCall& call, const NormalizationStatistics& statistics,
+                 const View& out) override {
+    in_wide_type(call, out, [&]<class T>(T, const NormalizationCall& wide, const View& y) {
+      const auto run =
+          call.kind == NormalizationKind::batch ? normalize_channels<T> : normalize_rows<T>;
+      run(wide, statistics.mean.as<T>(), statistics.inverse_deviation.as<T>(), y.as<T>());
+    });
+  }
+
+  void gradient(const NormalizationCall& call, const NormalizationStatistics& statistics,
+                const View& out_gradient, const NormalizationGradients& gradients) override {
+    const Widened dy(out_gradient);
+    in_wide_type(call, gradients.x, [&]<class T>(T, const NormalizationCall& wide, const View& dx) {
+      const auto run =
+          call.kind == NormalizationKind::batch ? channel_gradients<T> : row_gradients<T>;
+      run(wide, statistics.mean.as<T>(), statistics.inverse_deviation.as<T>(), dy->as<T>(),
+          {dx, gradients.gamma, gradients.beta});
+    });
+  }
+
+  void normalize_with(const NormalizationCall& call, const View& mean, const View& variance,
+                      const View& out) override {
+    in_wide_type(call, out, [&]<class T>(T, const NormalizationCall& wide, const View& y) {
+      const auto inverse_of = [&](std::int64_t channel) {
+        return 1 / std::sqrt(variance.as<T>()[channel] + call.epsilon);
+      };
+      scale_channels(wide, mean.as<const T>(), inverse_of, y.as<T>());
+    });
+  }
+};
+
+}  // namespace
+
+Normalizations& normalizations() {
+  static auto* const instance = new CpuNormalizations;  // It outlives every static tensor.
+  return *instance;
+}
+
+}  // namespace cornu::internal::cpu
