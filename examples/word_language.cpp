@@ -120,7 +120,7 @@ Model train(std::span<const Word> words, std::size_t languages) {
   model.compile({.optimizer = Adam({.learning_rate = 5e-3}),
                  .loss = "sparse_categorical_crossentropy",
                  .metrics = {"accuracy"}});
-  std::cout << model.summary() << std::endl;
+  std::cout << model.summary() << '\n' << std::flush;
 
   // Short lists get smaller batches, and so enough steps.
   const auto batch_size = std::clamp<std::int64_t>(std::ssize(words) / 100, 4, 128);

@@ -55,3 +55,8 @@ foreach(folder ${folders})
                          "${on_device};CORNU_CUDA_PLUGIN=${CMAKE_CURRENT_BINARY_DIR}/libcornu_cuda_standin.so")
   endif()
 endforeach()
+
+# What keras/catalog.py makes the table in docs/keras.md from.
+add_executable(cornu-classes keras/classes.cpp)
+set_target_properties(cornu-classes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(cornu-classes PRIVATE cornu::cornu)

@@ -26,6 +26,7 @@ CLANG_FLAGS = [
     "-Werror",
     "-Wno-unknown-warning-option",
     "-Wno-ignored-optimization-argument",
+    "-Wno-deprecated-declarations",  # Clang finds them inside GCC 12's own std::stable_sort.
     "-Qunused-arguments",
 ]
 # Highway includes a kernel's source once for each instruction set. One is enough here.

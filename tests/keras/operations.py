@@ -19,11 +19,11 @@ RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(2, 3, 4, 6)).astype("float32")
 ROW, MATRIX = RANDOM.uniform(0.5, 2, 6), RANDOM.normal(size=(6, 2)).astype("float32")
 
-OF_ANY = """abs absolute arcsinh arctan cbrt ceil copy cos cosh deg2rad erf erfc exp exp2 expm1 floor
-    isfinite isinf isnan isneginf isposinf logical_not negative rad2deg reciprocal round sign sin sinh
-    square stop_gradient tanh trunc hard_sigmoid hard_silu hard_tanh log_sigmoid relu relu6 selu
-    sigmoid silu softplus softsign elu gelu leaky_relu softmax log_softmax nan_to_num ones_like
-    zeros_like normalize tril triu diff sort argsort"""
+OF_ANY = """abs absolute arcsinh arctan cbrt ceil copy cos cosh deg2rad erf erfc exp exp2 expm1
+    floor isfinite isinf isnan isneginf isposinf logical_not negative rad2deg reciprocal round sign
+    sin sinh square stop_gradient tanh trunc hard_sigmoid hard_silu hard_tanh log_sigmoid
+    relu relu6 selu sigmoid silu softplus softsign elu gelu leaky_relu softmax log_softmax
+    nan_to_num ones_like zeros_like normalize tril triu diff sort argsort"""
 OF_POSITIVE = "log log10 log1p log2 rsqrt sqrt"
 OF_UNIT = "arccos arcsin arctanh tan"
 OF_TWO = """add divide true_divide divide_no_nan equal floor_divide greater greater_equal less

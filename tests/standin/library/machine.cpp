@@ -153,7 +153,9 @@ void Machine::require_device_range(const void* data, std::size_t bytes, const ch
 bool Machine::is_pinned(const void* data, std::size_t bytes) const {
   const auto* first = static_cast<const char*>(data);
   auto block = pinned.upper_bound(first);
-  return block-- != pinned.begin() && first + bytes <= block->first + block->second;
+  if (block == pinned.begin()) return false;
+  --block;
+  return first + bytes <= block->first + block->second;
 }
 
 void Machine::report(const std::string& call, const Violation& violation) {
