@@ -57,6 +57,7 @@ void internal::register_builtin_classes() {
   register_attention_layers();
   register_normalization_layers();
   register_reshaping_layers();
+  register_preprocessing_layers();
   register_recurrent_layers();
   register_class<Sequential>();
   register_training_classes();

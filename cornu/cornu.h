@@ -35,6 +35,10 @@
 #include <cornu/layers/normalization/batch_normalization.h>
 #include <cornu/layers/normalization/sample_normalization.h>
 #include <cornu/layers/pooling/pooling.h>
+#include <cornu/layers/preprocessing/categories.h>
+#include <cornu/layers/preprocessing/lookup.h>
+#include <cornu/layers/preprocessing/normalization.h>
+#include <cornu/layers/preprocessing/text_vectorization.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>

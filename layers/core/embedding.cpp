@@ -50,7 +50,10 @@ Tensor Embedding::call(const Tensor& x) const {
       internal::fail<IndexError>("{} takes ids, but got NaN. Pad with 0 instead.", label());
     refuse_ids(cast(x, DType::int64));
   }
-  return mask_zero_ ? rows.with_mask(x != 0) : rows;
+  // Ids that a dataset padded come with a mask of their own shape.
+  const Tensor given = x.mask().defined() && x.mask().rank() == x.rank() ? x.mask() : Tensor();
+  if (!mask_zero_) return given.defined() ? rows.with_mask(given) : rows;
+  return rows.with_mask(given.defined() ? given & (x != 0) : x != 0);
 }
 
 void Embedding::refuse_ids(const Tensor& ids) const {

@@ -12,6 +12,7 @@ void register_activation_layers();
 void register_attention_layers();
 void register_normalization_layers();
 void register_reshaping_layers();
+void register_preprocessing_layers();
 void register_recurrent_layers();
 
 }  // namespace cornu::internal
