@@ -48,9 +48,12 @@
 #include <cornu/layers/recurrent/time_distributed.h>
 #include <cornu/layers/reshaping/reshape.h>
 #include <cornu/layers/reshaping/spatial.h>
+#include <cornu/models/data/csv.h>
 #include <cornu/models/data/dataset.h>
+#include <cornu/models/data/hdf5.h>
 #include <cornu/models/data/npy.h>
 #include <cornu/models/data/timeseries.h>
+#include <cornu/models/data/word_vectors.h>
 #include <cornu/models/losses/crossentropy.h>
 #include <cornu/models/losses/regression.h>
 #include <cornu/models/metrics/accuracy.h>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24,8 +25,8 @@ constexpr NpyType kTypes[] = {
 
 [[noreturn]] void refuse_type(std::string_view contents) {
   fail<FileError>(
-      "it holds {}, and only bools, integers and floats of up to 64 bits can be read. Convert it "
-      "in NumPy, as with astype(\"float32\").",
+      "it holds {}, and only strings, bools, and integers and floats of up to 64 bits can be read. "
+      "Convert it in NumPy, as with astype(\"float32\") or astype(str).",
       contents);
 }
 
@@ -38,9 +39,14 @@ void parse_type(std::string_view description, NpyHeader& header) {
     header.type = type;
     return;
   }
+  if (std::uint32_t length = 0;
+      code.find_first_of("US") == 0 &&
+      std::from_chars(code.begin() + 1, code.end(), length).ptr == code.end() && length > 0) {
+    header.type = {code[0], std::size_t{length} * (code[0] == 'U' ? 4 : 1), DType::string};
+    return;
+  }
   constexpr std::pair<std::string_view, std::string_view> kRefused[] = {
       {"O", "pickled Python objects"},
-      {"SUa", "strings"},
       {"c", "complex numbers"},
       {"Mm", "dates or durations"},
       {"V", "raw bytes"}};
@@ -136,14 +142,17 @@ class DictionaryParser {
 
 }  // namespace
 
-NpyHeader read_npy_header(const InputFile& file) {
-  if (file.kind() != FileKind::npy) {
-    const bool archive = file.kind() == FileKind::zip;
-    fail<FileError>("it is not a .npy array; it looks like {}.{}", file.appearance(),
-                    archive ? " Unzip a .npz to get its .npy files." : "");
-  }
+NpyHeader read_npy_header(std::string_view bytes) {
+  const auto part = [&](std::size_t offset, std::size_t count) {
+    if (offset + count > bytes.size()) {
+      fail<FileError>("the file is truncated: it has {} bytes, and needs {}.", bytes.size(),
+                      offset + count);
+    }
+    return bytes.substr(offset, count);
+  };
+  if (!bytes.starts_with(kMagic)) fail<FileError>("it is not a .npy array.");
   std::uint8_t version[2] = {};
-  file.read(kMagic.size(), version, sizeof version);
+  std::memcpy(version, part(kMagic.size(), sizeof version).data(), sizeof version);
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
     fail<FileError>("its .npy version is {}.{}, and only 1.0, 2.0 and 3.0 are known.", version[0],
                     version[1]);
@@ -151,23 +160,24 @@ NpyHeader read_npy_header(const InputFile& file) {
   const std::size_t length_at = kMagic.size() + sizeof version;
   const std::size_t length_size = version[0] == 1 ? 2 : 4;
   std::uint32_t length = 0;
-  file.read(length_at, &length, length_size);
+  std::memcpy(&length, part(length_at, length_size).data(), length_size);
   if (length > kLongestHeader) fail<FileError>("its .npy header claims to be {} bytes.", length);
 
-  const std::string literal = file.read(length_at + length_size, length);
-  NpyHeader header = DictionaryParser(literal).parse();
+  NpyHeader header = DictionaryParser(part(length_at + length_size, length)).parse();
   header.length = length_at + length_size + length;
   return header;
 }
 
-std::string format_npy_header(DType dtype, const Shape& shape) {
+std::string format_npy_header(DType dtype, const Shape& shape, std::size_t characters) {
+  const NpyType strings{'U', characters, DType::string};
   const NpyType* type = std::find_if(std::begin(kTypes), std::end(kTypes),
                                      [&](const NpyType& entry) { return entry.dtype == dtype; });
+  if (dtype == DType::string) type = &strings;
   if (type == std::end(kTypes)) fail<DTypeError>("a .npy file cannot hold {}.", dtype);
   std::vector<std::string> sizes;
   for (const std::int64_t size : shape) sizes.push_back(std::to_string(size));
   std::string literal = text("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                             type->size == 1 ? '|' : '<', type->kind, type->size, join(sizes),
+                             size_of(dtype) == 1 ? '|' : '<', type->kind, type->size, join(sizes),
                              shape.rank() == 1 ? "," : "");
 
   constexpr std::size_t kAlignment = 64, kPrefixSize = kMagic.size() + 4;

@@ -41,6 +41,26 @@ class Hdf5Reader {
   std::unique_ptr<State> state_;
 };
 
+/// One data set of an untrusted file, read by rows. Unlike the others, it holds the lock only
+/// within each call, so it may live long, and pass from thread to thread.
+class Hdf5Rows {
+ public:
+  /// `image` must outlive it.
+  Hdf5Rows(std::string_view image, const std::string& array);
+  ~Hdf5Rows();
+
+  const Shape& shape() const { return shape_; }
+  DType dtype() const { return dtype_; }
+  /// On the CPU. A scalar is read whole.
+  Tensor read(std::int64_t first, std::int64_t count) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  Shape shape_;
+  DType dtype_ = DType::float32;
+};
+
 /// Makes a file. Groups come into being as they are named.
 class Hdf5Writer {
  public:

@@ -124,6 +124,22 @@ DType dtype_for(hid_t stored, const std::string& path) {
   refuse(path, "does not hold numbers of a type that weights have");
 }
 
+/// Data may also be narrow integers, or h5py's bools, which are an enumeration.
+DType data_dtype_for(hid_t stored, const std::string& path) {
+  for (const hid_t narrow :
+       {H5T_STD_I8LE, H5T_STD_I8BE, H5T_STD_I16LE, H5T_STD_I16BE, H5T_STD_U16LE, H5T_STD_U16BE}) {
+    if (check(H5Tequal(stored, narrow))) return DType::int32;
+  }
+  const bool is_bool = H5Tget_class(stored) == H5T_ENUM && H5Tget_size(stored) == 1 &&
+                       H5Tget_nmembers(stored) == 2 && H5Tget_member_index(stored, "TRUE") >= 0;
+  if (is_bool) return DType::bool_;
+  try {
+    return dtype_for(stored, path);
+  } catch (const FileError&) {
+    refuse(path, "holds neither bools nor numbers of a type that tensors have");
+  }
+}
+
 /// The library would make up zeros for values that were never written. Returns the bytes that
 /// reading unpacks, which whole chunks make more than those of the array.
 std::uint64_t check_storage(hid_t data, const Shape& shape, std::size_t element_size,
@@ -268,6 +284,54 @@ std::optional<std::string> Hdf5Reader::string(const std::string& path,
   if (!values) return std::nullopt;
   if (values->size() != 1) refuse(child_path(path, name), "is not a single string");
   return std::move(values->front());
+}
+
+struct Hdf5Rows::State {
+  Id file, data, memory_type;
+  std::string path;
+  std::uint64_t allowance;
+};
+
+Hdf5Rows::Hdf5Rows(std::string_view image, const std::string& array) {
+  const hdf5::Session session;
+  Id file = open_image(image), data = open_array(file, array);
+  const Id stored(H5Dget_type(data));
+  dtype_ = data_dtype_for(stored, array);
+  shape_ = shape_of(data, array);
+  check_storage(data, shape_, H5Tget_size(stored), image.size(), array);
+  const bool as_stored = dtype_ == DType::bfloat16 || dtype_ == DType::bool_;
+  Id type = as_stored ? Id(H5Tcopy(stored)) : hdf5::type_of(dtype_);
+  state_ = std::make_unique<State>(State{std::move(file), std::move(data), std::move(type), array,
+                                         max_expanded_size(image.size())});
+}
+
+Hdf5Rows::~Hdf5Rows() {
+  const hdf5::Session session;
+  state_ = nullptr;
+}
+
+Tensor Hdf5Rows::read(std::int64_t first, std::int64_t count) const {
+  const Shape shape = shape_.rank() > 0 ? shape_.with(0, count) : shape_;
+  if (checked_byte_count(shape, size_of(dtype_)) > state_->allowance) {
+    refuse(state_->path, text("would expand beyond {} bytes; read fewer rows", state_->allowance));
+  }
+  Tensor values = unfilled_host_tensor(shape, dtype_);
+  if (values.size() == 0) return values;
+  const hdf5::Session session;
+  const std::vector<hsize_t> sizes(shape.begin(), shape.end());
+  const Id part(H5Dget_space(state_->data));
+  if (shape.rank() > 0) {
+    std::vector<hsize_t> start(sizes.size(), 0);
+    start.front() = first;
+    check(H5Sselect_hyperslab(part, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
+  }
+  check(H5Dread(state_->data, state_->memory_type,
+                Id(H5Screate_simple(shape.rank(), sizes.data(), nullptr)), part, H5P_DEFAULT,
+                bytes_of(values).data()));
+  if (dtype_ == DType::bool_) {
+    for (char& byte : bytes_of(values)) byte = static_cast<char>(byte != 0);
+  }
+  return values;
 }
 
 }  // namespace cornu::internal

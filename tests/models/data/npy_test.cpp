@@ -113,7 +113,7 @@ TEST_F(Npy, SaysWhatIsWrongWithAFile) {
       {"1,2,3\n", "not a .npy"},
       {"PK\x03\x04....", ".npz"},
       {npy(header("|O", "(1,)"), four), "Python objects"},
-      {npy(header("<U1", "(1,)"), four), "strings"},
+      {npy(header("<U1", "(1,)"), "\xff\xff\xff\xff"), "not Unicode"},
       {npy(header("<c8", "(1,)"), four + four), "complex"},
       {npy(header("<f16", "(0,)"), ""), "<f16"},
       {npy("{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (1,)}", four), "structured"},
