@@ -1,5 +1,6 @@
 #include <functional>
 
+#include <cornu/backends/cuda/convolution/convolutions.h>
 #include <cornu/backends/cuda/devices.h>
 #include <cornu/backends/cuda/primitives.h>
 #include <cornu/backends/cuda/recurrent/recurrent.h>
@@ -112,6 +113,7 @@ class CudaBackend final : public Backend {
                           const RecurrentGradients& gradients) override {
     run(cuda::recurrent_gradient, call, saved, gradients);
   }
+  Convolutions* convolutions() override { return &convolutions_; }
 
  private:
   template <class Function, class... Args>
@@ -122,6 +124,7 @@ class CudaBackend final : public Backend {
 
   Device device_;
   Context context_;
+  CudnnConvolutions convolutions_{context_};
 };
 
 Backend* make_backend(int index, const HostServices& services) {

@@ -30,6 +30,7 @@ struct Counters {
   std::int64_t cublas_calls = 0;
   /// cudnnRNNForward calls that ran, by cudnnRNNAlgo_t.
   std::array<std::int64_t, 4> rnn_forward_calls = {};
+  std::int64_t convolution_calls = 0, convolution_rankings = 0, pooling_calls = 0;
   std::int64_t dropout_calls = 0, dropout_seedings = 0;
   /// Calls that allowed float32 to be rounded to TF32.
   std::int64_t tf32_calls = 0;
