@@ -59,6 +59,7 @@ void internal::register_builtin_classes() {
   register_reshaping_layers();
   register_preprocessing_layers();
   register_recurrent_layers();
+  register_class<Model>({"Functional", "Model"});
   register_class<Sequential>();
   register_training_classes();
 }

@@ -3,6 +3,7 @@
 #include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
+#include <cornu/framework/internal/shared_objects.h>
 
 namespace cornu {
 
@@ -90,6 +91,10 @@ std::shared_ptr<const Object> ObjectAccess::deserialize(const Family& family,
     return std::any_cast<std::shared_ptr<const Object>>(shared);
   }
 
+  // Only layers have state that is worth sharing.
+  auto* const slot = family.noun == "layer" ? internal::SharedObjects::slot_for(config) : nullptr;
+  if (slot != nullptr && *slot) return *slot;
+
   const std::string& class_name = config.at("class_name").as_string();
   const Config* registered_name = config.find("registered_name");
   const bool has_own_name = registered_name != nullptr && registered_name->is_string();
@@ -114,6 +119,7 @@ std::shared_ptr<const Object> ObjectAccess::deserialize(const Family& family,
     if (key.starts_with("cornu_")) options.set(key, config.at(key));
   }
   object->load(options);
+  if (slot != nullptr) *slot = object;
   return object;
 }
 
@@ -133,6 +139,7 @@ Config ObjectAccess::serialize(const Family& family, const Object& object) {
        {"registered_name", in_keras ? Config() : Config(name)}});
   move_own_options(options, saved);
   saved.set("config", std::move(options));
+  internal::SharedObjects::mark(object, saved);
   return saved;
 }
 

@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/string_codes.h>
+#include <cornu/framework/internal/symbolic_mask.h>
 #include <cornu/framework/internal/transfer.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/indexing.h>
@@ -145,6 +146,7 @@ Tensor Tensor::clone() const { return copy(*this); }
 Tensor Tensor::mask() const { return impl(*this).mask; }
 
 Tensor Tensor::with_mask(const Tensor& mask) const {
+  if (is_symbolic() || mask.is_symbolic()) return internal::with_mask_node(*this, mask);
   if (mask.defined() && (mask.rank() > rank() || mask.shape() != shape().sub(0, mask.rank()))) {
     fail<ShapeError>("A mask must have the leading sizes of its tensor, which is {}, but is {}.",
                      shape(), mask.shape());

@@ -102,6 +102,7 @@ AnyLayer Layer::clone_layer() const {
   if (!built()) return twin;
   {
     const DeferredWeights deferred;
+    twin->state_->input_names = state_->input_names;
     LayerAccess::build(*twin, state_->built_shapes);
     // Its sublayers are built, and found, by a call.
     if (state_->called) twin->outputs(symbols_for({twin, {}, {}, state_->first_inputs}));

@@ -4,8 +4,10 @@
 #include <cornu/layers/input.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/internal/mask_nodes.h>
 #include <cornu/models/internal/graph.h>
 #include <cornu/models/internal/model_state.h>
+#include <cornu/models/internal/node_order.h>
 #include <cornu/models/sequential.h>
 
 namespace cornu {
@@ -38,19 +40,22 @@ class Cloner {
   }
 
   Model clone_graph(const Model& model, const Tensors& inputs) {
-    const auto call_twin = [&](const Layer& layer, const Tensors& arguments,
-                               const CallOptions& options) {
-      return twin_of(layer)->outputs(arguments, options);
-    };
-    return {
-        inputs, ModelAccess::state(model).graph->run(inputs, call_twin), {.name = model.name()}};
+    const ModelState& state = ModelAccess::state(model);
+    const Tensors outputs = replay(state.graph->inputs(), state.graph->outputs(), inputs,
+                                   [&](const AnyLayer& layer) { return twin_of(*layer); });
+    Model twin(Blank{});
+    LayerAccess::state(twin).name = model.name();
+    adopt_graph(twin, inputs, outputs, state.input_structure, state.output_structure);
+    return twin;
   }
 
   AnyLayer twin_of(const Layer& layer) {
+    if (is_auxiliary(layer)) return layer;
     AnyLayer& twin = twins_[&LayerAccess::state(layer)];
     if (twin.has_value()) return twin;
     const auto* nested = dynamic_cast<const Model*>(&layer);
-    return twin = nested != nullptr ? AnyLayer(clone(*nested)) : LayerAccess::clone(layer);
+    const bool is_plain_model = nested != nullptr && !ModelAccess::state(*nested).subclassed;
+    return twin = is_plain_model ? AnyLayer(clone(*nested)) : LayerAccess::clone(layer);
   }
 
   std::map<const LayerState*, AnyLayer> twins_;
@@ -58,6 +63,11 @@ class Cloner {
 
 }  // namespace
 
-Model Model::clone() const { return Cloner().clone(*this); }
+Model Model::clone() const { return clone_layer(); }
+
+AnyLayer Model::clone_layer() const {
+  if (whole_) return whole_->clone_layer();
+  return model_->subclassed ? Layer::clone_layer() : AnyLayer(Cloner().clone(*this));
+}
 
 }  // namespace cornu

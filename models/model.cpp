@@ -7,10 +7,12 @@
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_call.h>
 #include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/internal/named_tensors.h>
 #include <cornu/models/internal/graph.h>
 #include <cornu/models/internal/model_state.h>
-#include <cornu/models/sequential.h>
+#include <cornu/models/internal/structure.h>
 
 namespace cornu {
 
@@ -44,47 +46,83 @@ bool fits(const Shape& given, const Shape& declared, bool sequential) {
   return true;
 }
 
-}  // namespace
-
-void internal::adopt_graph(const Model& model, Tensors inputs, Tensors outputs) {
-  ModelAccess::state(model).graph =
-      std::make_shared<const Graph>(std::move(inputs), std::move(outputs));
-  LayerAccess::state(model).built = true;
+Tensors run_graph(const Graph& graph, const Tensors& inputs, std::optional<bool> training) {
+  if (inputs.size() != graph.inputs().size())
+    fail("its graph takes {} inputs, but got {}.", graph.inputs().size(), inputs.size());
+  Tensors prepared;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    prepared.push_back(conformed(inputs[i], graph.inputs()[i]));
+  const auto call = [](const Layer& layer, const Tensors& arguments, const CallOptions& options) {
+    return layer.outputs(arguments, options);
+  };
+  return graph.run(prepared, call, training);
 }
 
-Model::Model(const ModelOptions& options)
+/// With their names, if Keras holds them in a plain dict.
+Tensors as_structured(Tensors tensors, const Config& structure) {
+  if (structure.is_map() && !is_leaf(structure) && structure.keys().size() == tensors.size())
+    tensors.set_names(made_distinct(leaf_names(structure)));
+  return tensors;
+}
+
+const Node& call_of(const Model& model, std::string_view name, std::optional<int> call) {
+  const AnyLayer layer = model.get_layer(name);
+  const std::shared_ptr<const Graph>& graph = ModelAccess::state(model).graph;
+  const auto nodes = graph ? graph->nodes_of(*layer) : std::vector<const Node*>();
+  const std::string owner = LayerAccess::label(model), label = LayerAccess::label(*layer);
+  if (nodes.empty())
+    fail<StateError>("{} has no graph that calls {}. Make the model from an Input.", owner, label);
+  if (!call && nodes.size() > 1)
+    fail("{} calls {} {} times. Say which call you mean, from 0.", owner, label, nodes.size());
+  if (call && (*call < 0 || *call >= std::ssize(nodes))) {
+    fail<IndexError>("{} has the calls 0 to {} of {}, and no call {}.", owner, nodes.size() - 1,
+                     label, *call);
+  }
+  return *nodes[call.value_or(0)];
+}
+
+Tensor only(const Tensors& tensors, std::string_view layer, std::string_view role) {
+  if (tensors.size() != 1)
+    fail("The layer \"{0}\" has {1} {2}s. Use {2}s_of.", layer, tensors.size(), role);
+  return tensors.front();
+}
+
+}  // namespace
+
+Model::Model(Inside /*inside*/, const ModelOptions& options)
     : Layer({.name = options.name, .trainable = options.trainable}) {
+  LayerAccess::state(*this).is_model = true;
+}
+
+Model::Model(const ModelOptions& options) : Model(Inside{}, options) {
   model_->sequential = true;
   check_options();
 }
 
-Model::Model(Blank /*blank*/) { model_->sequential = true; }
+Model::Model(Blank /*blank*/) : Model(Inside{}, ModelOptions{}) {}
 
 Model::Model(const Tensors& inputs, const Tensors& outputs, const ModelOptions& options)
-    : Layer({.name = options.name}) {
+    : Model(Inside{}, options) {
   check_options();
   adopt_graph(*this, inputs, outputs);
   if (!options.trainable) set_trainable(false);
 }
 
-std::shared_ptr<Object> Model::share() const {
-  if (model_->sequential) return std::make_shared<Sequential>(Sequential::from(*this));
-  return std::make_shared<Model>(*this);
-}
-
-std::shared_ptr<Object> Model::blank() const { return std::make_shared<Sequential>(Blank{}); }
-
-std::string Model::class_name() const { return model_->sequential ? "Sequential" : "Functional"; }
-
 std::vector<AnyLayer> Model::layers() const {
-  if (!model_->sequential) return model_->graph->layers();
-  return {model_->stack.begin() + (model_->graph ? 1 : 0), model_->stack.end()};
+  std::vector<AnyLayer> all;
+  for (const Sublayer& inner : sublayers()) all.push_back(inner.layer);
+  return all;
 }
 
 std::vector<Sublayer> Model::sublayers() const {
-  std::vector<Sublayer> result;
-  for (const AnyLayer& layer : layers()) result.push_back({"", layer});
-  return result;
+  if (whole_) return whole_->sublayers();
+  const bool hides_input = model_->sequential && model_->graph;
+  std::vector<Sublayer> all;
+  for (std::size_t i = hides_input ? 1 : 0; i < model_->stack.size(); ++i)
+    all.push_back({"", model_->stack[i]});
+  if (!model_->subclassed) return all;
+  for (Sublayer& inner : Layer::sublayers()) all.push_back(std::move(inner));
+  return all;
 }
 
 AnyLayer Model::get_layer(std::string_view name) const {
@@ -104,13 +142,45 @@ AnyLayer Model::layer_at(std::int64_t index) const {
   return all[index < 0 ? index + count : index];
 }
 
-Tensors Model::input_tensors() const { return model_->graph ? model_->graph->inputs() : Tensors(); }
+Tensors Model::input_tensors() const {
+  return model_->graph ? as_structured(model_->graph->inputs(), model_->input_structure)
+                       : Tensors();
+}
 
 Tensors Model::output_tensors() const {
-  return model_->graph ? model_->graph->outputs() : Tensors();
+  return model_->graph ? as_structured(model_->graph->outputs(), model_->output_structure)
+                       : Tensors();
+}
+
+const std::vector<std::string>& Model::input_names() const {
+  return LayerAccess::state(*this).input_names;
+}
+
+const std::vector<std::string>& Model::output_names() const {
+  return LayerAccess::state(*this).output_names;
+}
+
+Tensors Model::inputs_of(std::string_view layer, std::optional<int> call) const {
+  const Node& node = call_of(*this, layer, call);
+  return node.inputs.empty() ? outputs_of(layer, call) : node.inputs;
+}
+
+Tensors Model::outputs_of(std::string_view layer, std::optional<int> call) const {
+  const Node& node = call_of(*this, layer, call);
+  return model_->graph->results_of(node);
+}
+
+Tensor Model::input_of(std::string_view layer, std::optional<int> call) const {
+  return only(inputs_of(layer, call), layer, "input");
+}
+
+Tensor Model::output_of(std::string_view layer, std::optional<int> call) const {
+  return only(outputs_of(layer, call), layer, "output");
 }
 
 void Model::check_inputs(const Tensors& inputs, const CallOptions& options) const {
+  if (whole_) return whole_->check_inputs(inputs, options);
+  if (model_->subclassed && !model_->graph) return;
   if (!options.initial_state.empty())
     fail("{} takes no initial_state. Make each state an Input.", label());
   const std::size_t count = model_->graph ? model_->graph->inputs().size() : 1;
@@ -121,12 +191,14 @@ void Model::check_inputs(const Tensors& inputs, const CallOptions& options) cons
     if (!fits(inputs[i].shape(), declared.shape(), model_->sequential)) {
       fail<ShapeError>(
           "{} needs the shape {} for its input \"{}\", but got {}. The first axis counts samples.",
-          label(), declared.shape(), producer_of(declared)->name(), inputs[i].shape());
+          label(), declared.shape(), input_names()[i], inputs[i].shape());
     }
   }
 }
 
 void Model::build_all(const std::vector<Shape>& inputs) const {
+  if (whole_) return whole_->build_all(inputs);
+  if (model_->subclassed) return Layer::build_all(inputs);
   if (model_->stack.empty()) fail<StateError>("{} has no layers. Add some first.", label());
   if (inputs.at(0).rank() == 0)
     fail<ShapeError>("{} needs an input whose first axis counts samples, but got a scalar.",
@@ -136,19 +208,20 @@ void Model::build_all(const std::vector<Shape>& inputs) const {
   start_stack(*this, Input(inputs[0].without(0), dtype));
 }
 
+Tensor Model::call(const Tensor& x) const {
+  if (!model_->graph) return Layer::call(x);
+  return run_graph(*model_->graph, x, LayerCall::given_training()).front();
+}
+
 Tensors Model::call_all(const Tensors& inputs, const CallOptions& options) const {
-  const Graph& graph = *model_->graph;
-  Tensors prepared;
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    prepared.push_back(conformed(inputs[i], graph.inputs()[i]));
-  return graph.run(prepared,
-                   [&](const Layer& layer, const Tensors& arguments, const CallOptions& own) {
-                     // As in Keras 3, a flag fixed on a node applies only where the caller gave
-                     // none.
-                     CallOptions settled = own;
-                     if (options.training) settled.training = options.training;
-                     return layer.outputs(arguments, settled);
-                   });
+  if (whole_) return whole_->call_all(inputs, options);
+  const Graph* graph = model_->graph.get();
+  // By way of `call` wherever that could serve, as a subclass may have overridden it.
+  if (graph == nullptr ||
+      (model_->subclassed && graph->inputs().size() == 1 && graph->outputs().size() == 1)) {
+    return Layer::call_all(inputs, options);
+  }
+  return run_graph(*graph, inputs, options.training);
 }
 
 }  // namespace cornu

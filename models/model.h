@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,21 +22,37 @@ struct ModelState;
 struct ModelAccess;
 }  // namespace internal
 
+namespace detail {
+class ModelSubclass;
+}
+
 struct ModelOptions {
   std::string name = {};
   bool trainable = true;
 };
 
-/// A graph of layers that can be trained and saved. Copying a model shares it.
+struct SummaryOptions {
+  /// Whether to list the layers of nested models too.
+  bool expand_nested = false;
+  /// Whether to add a column that says which layers train.
+  bool show_trainable = false;
+};
+
+/// Layers that can be trained and saved together. Copying a model shares it, and a copy of a
+/// subclass keeps its overrides. To write one, derive from `ModelOf<YourModel>`.
 class Model : public Layer {
  public:
-  /// The graph that leads from `inputs`, made by `Input`, to `outputs`.
+  /// The graph that leads from `inputs` to `outputs`. An input comes from `Input`, or from the
+  /// middle of another graph. As in Keras, tensors given by name are put in the order of the names.
   Model(const Tensors& inputs, const Tensors& outputs, const ModelOptions& options = {});
   explicit Model(Blank blank);
+  Model(const Model& other);
+  Model& operator=(const Model& other);
+  ~Model() override = default;
 
-  /// "Sequential" or "Functional".
+  /// "Sequential", "Functional", or the name of a subclass.
   std::string class_name() const override;
-  /// As in Keras, a Sequential leaves out its InputLayer.
+  /// In Keras's order. As there, a Sequential leaves out its InputLayer.
   std::vector<AnyLayer> layers() const;
   AnyLayer get_layer(std::string_view name) const;
   /// A negative index counts from the end.
@@ -44,14 +61,24 @@ class Model : public Layer {
     return layer_at(Integer(index));
   }
   std::vector<Sublayer> sublayers() const override;
-  /// The symbolic tensors that go in and come out. Empty until the model is built.
+  /// The symbolic tensors that go in and come out. Empty while the model has no graph.
   Tensors input_tensors() const;
   Tensors output_tensors() const;
+  /// The names that were given to them, or else those of their layers. A model with no graph takes
+  /// them from its first call.
+  const std::vector<std::string>& input_names() const;
+  const std::vector<std::string>& output_names() const;
+  /// The symbolic tensors that one of its layers takes and gives, from which to make other models.
+  /// For a layer that it calls several times, `call` says which, counting from 0.
+  Tensor input_of(std::string_view layer, std::optional<int> call = {}) const;
+  Tensor output_of(std::string_view layer, std::optional<int> call = {}) const;
+  Tensors inputs_of(std::string_view layer, std::optional<int> call = {}) const;
+  Tensors outputs_of(std::string_view layer, std::optional<int> call = {}) const;
   /// A model with the same layers and its own copy of the weights. It is not compiled.
   Model clone() const;
 
-  /// A table of the layers, their output shapes and their parameter counts.
-  std::string summary() const;
+  /// A table of the layers, their output shapes, parameter counts and connections.
+  std::string summary(const SummaryOptions& options = {}) const;
   /// Which path each recurrent layer takes, and why not a faster one.
   Explanation explain(const ExplainOptions& options = {}) const;
   /// Forces every recurrent layer onto `path`. If one cannot take it, the error gives the reasons.
@@ -110,29 +137,71 @@ class Model : public Layer {
   void load_weights(const FilePath& path) const;
 
  protected:
-  // A model is its graph: copies of it would not see an override. Put your code in a layer.
-  void build(const Shape& /*input*/) const final {}
-  Tensor call(const Tensor& x) const final { return call_all(x, {}).front(); }
-  void build_all(const std::vector<Shape>& inputs) const final;
-  Tensors call_all(const Tensors& inputs, const CallOptions& options) const final;
+  // Those of Layer. Where there is a graph, `call` and `call_all` run it.
+  void build_all(const std::vector<Shape>& inputs) const override;
+  Tensor call(const Tensor& x) const override;
+  Tensors call_all(const Tensors& inputs, const CallOptions& options) const override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
-  bool uses_mask() const override { return true; }
-  bool casts_inputs() const override { return false; }
-  void describe(Fields& fields) override;
-  std::string_view saved_module() const override { return "keras"; }
-  AnyLayer clone_layer() const override { return clone(); }
+  bool supports_masking() const override;
+  bool uses_mask() const override;
+  bool takes_keyword(std::string_view keyword) const override;
+  bool works_step_by_step(int rank) const override;
+  bool casts_inputs() const override;
+  void moved() const override;
+  std::vector<Asset> save_assets() const override;
+  void load_assets(const std::vector<Asset>& assets) const override;
+  void describe_family(Fields& fields) override;
+  std::string saved_class_name() const override;
+  std::string_view saved_module() const override;
+  AnyLayer clone_layer() const override;
 
   /// An empty Sequential.
   explicit Model(const ModelOptions& options);
 
  private:
   friend internal::ModelAccess;
+  friend detail::ModelSubclass;
 
+  /// For the Model inside an object of a subclass.
+  struct Inside {};
+  Model(Inside inside, const ModelOptions& options);
+  Model(Inside inside, const Model& other);
+
+  std::shared_ptr<const Model> whole_for_copy() const;
   AnyLayer layer_at(std::int64_t index) const;
   std::shared_ptr<Object> share() const override;
   std::shared_ptr<Object> blank() const override;
 
   Shared<internal::ModelState> model_;
+  /// Set in a plain Model that was copied from a subclass. Every virtual function defers to it.
+  std::shared_ptr<const Model> whole_;
+};
+
+namespace detail {
+
+class ModelSubclass : public Model {
+ public:
+  explicit ModelSubclass(const ModelOptions& options = {});
+  ModelSubclass(const Tensors& inputs, const Tensors& outputs, const ModelOptions& options = {});
+  explicit ModelSubclass(Blank /*unused*/) : ModelSubclass() {}
+  ModelSubclass(const ModelSubclass& other) : Model(Inside{}, other) {}
+  ModelSubclass& operator=(const ModelSubclass& other);
+  ~ModelSubclass() override = default;
+};
+
+}  // namespace detail
+
+/// The base of a model with code of its own. Override `call` as in a layer, or give the constructor
+/// inputs and outputs and override only, say, `train_step`.
+template <class Derived, class Base = detail::ModelSubclass>
+class ModelOf : public Implements<Derived, Base> {
+ public:
+  /// The Derived behind a Model, such as a loaded one. Any other model is an error.
+  static Derived from(const Model& model) { return AnyLayer(model).operator Derived(); }
+  Derived clone() const { return from(Model::clone()); }
+
+ protected:
+  using Implements<Derived, Base>::Implements;
 };
 
 struct LoadOptions {

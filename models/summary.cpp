@@ -62,7 +62,7 @@ std::string total(std::string_view title, const std::vector<Weight>& weights) {
 
 }  // namespace
 
-std::string Model::summary() const {
+std::string Model::summary(const SummaryOptions& /*options*/) const {
   std::vector<Row> rows = {{"Layer (type)", "Output Shape", "Param #"}};
   for (const AnyLayer& layer : layers()) {
     rows.push_back({text("{} ({})", layer->name(), layer->class_name()),

@@ -10,53 +10,22 @@
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/call_watcher.h>
 #include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/internal/mask_nodes.h>
+#include <cornu/layers/internal/named_tensors.h>
 #include <cornu/layers/internal/node.h>
 #include <cornu/layers/internal/penalties.h>
+#include <cornu/layers/internal/symbolic_call.h>
 
 namespace cornu::internal {
 
 namespace {
 
 thread_local LayerCall* innermost = nullptr;
-
-// Open sizes are found by calling twice, with these in their place. They are large enough to pass
-// through pooling, and prime, so that no reshape fits by luck.
-constexpr std::int64_t kFirstStandIn = 83, kSecondStandIn = 89;
-
-Tensor stand_in(const Tensor& symbol, std::int64_t open_size) {
-  if (!symbol.defined()) return {};
-  Shape shape;
-  for (const std::int64_t size : symbol.shape())
-    shape.push_back(size == kAnySize ? open_size : size);
-  Tensor result = placeholder(shape, symbol.dtype());
-  impl(result).mask = stand_in(symbol.mask(), open_size);
-  return result;
-}
-
-Tensors stand_ins(const Tensors& symbols, std::int64_t open_size) {
-  Tensors result;
-  for (const Tensor& symbol : symbols) result.push_back(stand_in(symbol, open_size));
-  return result;
-}
-
-/// What the two probes agree on. The rest is open.
-Spec common_spec(const Tensor& a, const Tensor& b) {
-  if (a.rank() != b.rank()) {
-    fail<ShapeError>(
-        "the rank of a result must not depend on open sizes or on training, but got both {} and "
-        "{}.",
-        a.shape(), b.shape());
-  }
-  Spec spec{a.shape(), a.dtype()};
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (a.shape()[axis] != b.shape()[axis]) spec.shape[axis] = kAnySize;
-  }
-  return spec;
-}
 
 /// Moves `x` only if it lies on another GPU. Ids and masks are best left on the host, where they
 /// can be checked without a wait; an op that needs them on the device uploads them.
@@ -70,13 +39,21 @@ bool is_symbolic_call(const Tensors& inputs, const CallOptions& options) {
       !std::all_of(all.begin(), all.end(), [](const Tensor& x) { return x.defined(); })) {
     fail("a call needs an input, and every tensor given to it must be defined.");
   }
-  const auto symbolic =
-      std::count_if(all.begin(), all.end(), [](const Tensor& x) { return x.is_symbolic(); });
-  if (symbolic != 0 && symbolic != std::ssize(all)) {
-    fail<UnsupportedError>(
-        "a call cannot mix symbolic tensors and data. Make each one come from an Input.");
-  }
-  return symbolic != 0;
+  return std::any_of(all.begin(), all.end(), [](const Tensor& x) { return x.is_symbolic(); });
+}
+
+/// As in Keras, a mask for steps may have a last axis of size 1.
+Tensor masked(const Tensor& x, const Tensor& mask) {
+  const bool has_spare_axis =
+      x.rank() > 2 && mask.rank() == x.rank() && mask.shape().back() == 1 && x.shape().back() != 1;
+  return x.with_mask(has_spare_axis ? squeeze(mask, -1) : mask);
+}
+
+/// Their own names, or else "input_1", "input_2" and so on.
+std::vector<std::string> names_or_numbers(const Tensors& tensors) {
+  std::vector<std::string> names = tensors.names();
+  while (names.size() < tensors.size()) names.push_back(text("input_{}", names.size() + 1));
+  return names;
 }
 
 }  // namespace
@@ -85,11 +62,17 @@ LayerCall::LayerCall(const Layer& layer, std::optional<bool> training)
     : layer_(layer),
       state_(*layer.state_),
       caller_(std::exchange(innermost, this)),
+      // An op is no sublayer, so `to` does not move it: it runs where its model does.
+      backend_(caller_ != nullptr && is_auxiliary(layer) ? caller_->backend_ : *state_.backend),
       training_(training || caller_ == nullptr ? training : caller_->training_) {}
 
 LayerCall::~LayerCall() { innermost = caller_; }
 
-bool LayerCall::training() { return innermost != nullptr && innermost->training_.value_or(false); }
+bool LayerCall::training() { return given_training().value_or(false); }
+
+std::optional<bool> LayerCall::given_training() {
+  return innermost != nullptr ? innermost->training_ : std::nullopt;
+}
 
 bool LayerCall::in_progress() { return innermost != nullptr; }
 
@@ -99,12 +82,20 @@ const Layer* LayerCall::running_layer() {
 
 Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   if (caller_ == nullptr) forget_penalties();
-  const BackendScope scope(*state_.backend);
-  const bool symbolic = is_symbolic_call(inputs, options);
+  const BackendScope scope(backend_);
   std::unique_lock lock(state_.first_call, std::defer_lock);
   if (!state_.called) lock.lock();
   first_ = !state_.called;
+  if (!state_.is_model) return run_in_order(inputs, options);
 
+  const std::vector<std::string>& names = state_.input_names;
+  Tensors ordered = names.empty() ? inputs : in_order(inputs, names, "inputs");
+  if (ordered.size() == names.size()) ordered.set_names(names);
+  return run_in_order(ordered, options);
+}
+
+Tensors LayerCall::run_in_order(const Tensors& inputs, const CallOptions& options) {
+  const bool symbolic = is_symbolic_call(inputs, options);
   refuse_unused_keywords(options);
   layer_.check_inputs(inputs, options);
   if (!state_.built) {
@@ -114,9 +105,15 @@ Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   }
   join_caller();
   Tensors results = symbolic ? trace(inputs, options) : compute(inputs, options);
-  if (first_) finish_first_call(inputs);
+  if (first_) finish_first_call(inputs, results);
+  if (state_.is_model) name_results(results);
   CallWatcher::tell(layer_, inputs, results);
   return results;
+}
+
+void LayerCall::name_results(Tensors& results) const {
+  if (results.names().empty() && results.size() == state_.output_names.size())
+    results.set_names(state_.output_names);
 }
 
 void LayerCall::refuse_unused_keywords(const CallOptions& options) const {
@@ -148,7 +145,7 @@ void LayerCall::build(const std::vector<Shape>& shapes) {
 
 /// Makes this layer a sublayer of the one that calls it, so that its weights train and are saved.
 void LayerCall::join_caller() const {
-  if (caller_ == nullptr || (!caller_->first_ && !first_)) return;
+  if (caller_ == nullptr || (!caller_->first_ && !first_) || is_auxiliary(layer_)) return;
   bool known = false;
   for_each_layer(caller_->layer_, [&](const Layer& other) { known = known || other.is(layer_); });
   if (known) return;
@@ -162,7 +159,13 @@ void LayerCall::join_caller() const {
   }
 }
 
-void LayerCall::finish_first_call(const Tensors& inputs) const {
+void LayerCall::finish_first_call(const Tensors& inputs, const Tensors& results) const {
+  if (state_.is_model && state_.input_names.empty()) {
+    state_.input_names = names_or_numbers(inputs);
+    state_.output_names = results.names();
+  }
+  for (const Tensor& result : results)
+    state_.first_results.push_back({result.shape(), result.dtype()});
   for (const Tensor& input : inputs) state_.first_inputs.push_back({input.shape(), input.dtype()});
   // A loaded file has a flag for each sublayer already.
   if (!state_.trainable && !DeferredWeights::active()) layer_.set_trainable(false);
@@ -170,23 +173,26 @@ void LayerCall::finish_first_call(const Tensors& inputs) const {
 }
 
 Tensor LayerCall::prepare(const Tensor& input) const {
-  const Device device = layer_.device();
+  const Device device = backend_.device();
   const bool converts = layer_.casts_inputs() && is_floating(input.dtype());
   const Tensor values =
       converts ? cast(input, layer_.compute_dtype()).to(device) : within_reach(input, device);
   // A mask that was made on a GPU is read once here, and not by each layer after this one.
-  const Tensor given = input.mask(), mask = within_reach(given, Device());
+  const Tensor given = input.mask();
+  const bool has_values = given.defined() && !is_placeholder(given);
+  const Tensor mask = has_values ? within_reach(given, Device()) : given;
   const bool same_mask = !given.defined() || &impl(mask) == &impl(given);
   return &impl(values) == &impl(input) && same_mask ? input : values.with_mask(mask);
 }
 
 Tensors LayerCall::compute(const Tensors& inputs, const CallOptions& options) const {
   Tensors prepared = inputs;
-  if (options.mask.defined()) prepared[0] = prepared[0].with_mask(options.mask);
+  if (options.mask.defined()) prepared[0] = masked(prepared[0], options.mask);
   for (Tensor& input : prepared) input = prepare(input);
   CallOptions settled = options;
   settled.training = training_;
-  for_each_tensor(settled, [&](Tensor& tensor) { tensor = within_reach(tensor, layer_.device()); });
+  for_each_tensor(settled,
+                  [&](Tensor& tensor) { tensor = within_reach(tensor, backend_.device()); });
   const Tensor mask = prepared[0].mask();
   const AutocastScope autocast(state_.dtype.compute_dtype() != state_.dtype.variable_dtype());
   Tensors results = layer_.call_all(prepared, settled);
@@ -215,33 +221,13 @@ void LayerCall::finish_results(const Tensor& mask, Tensors& results) const {
   }
 }
 
-Tensors LayerCall::probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,
-                         bool training) {
-  const RandomStreamScope draws(true);
-  training_ = training;
-  CallOptions probed = options;
-  for_each_tensor(probed, [&](Tensor& tensor) { tensor = stand_in(tensor, open_size); });
-  return compute(stand_ins(inputs, open_size), probed);
-}
-
 Tensors LayerCall::trace(const Tensors& inputs, const CallOptions& options) {
-  // One probe trains, so that sublayers which only training uses are found too.
-  Tensors results = probe(inputs, options, kFirstStandIn, false);
-  const Tensors others = probe(inputs, options, kSecondStandIn, true);
-  if (results.size() != others.size())
-    fail<StateError>("the number of results must not depend on open sizes or on training.");
-
-  Node node{layer_, inputs, options, {}};
-  for (std::size_t i = 0; i < results.size(); ++i)
-    node.results.push_back(common_spec(results[i], others[i]));
-  const Tensors symbols = symbols_for(std::move(node));
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (const Tensor mask = results[i].mask(); mask.defined()) {
-      impl(symbols[i]).mask = placeholder(symbols[i].shape().sub(0, mask.rank()), DType::bool_);
-    }
-    results[i] = symbols[i];  // In place, which keeps the description.
-  }
-  return results;
+  const RandomStreamScope draws(true);
+  return symbolic_call(layer_, inputs, options,
+                       [&](const Tensors& stand_ins, const CallOptions& probed, bool training) {
+                         training_ = training;
+                         return compute(stand_ins, probed);
+                       });
 }
 
 void blame(const Layer& layer, Error& error) {

@@ -21,6 +21,8 @@ class LayerCall {
 
   /// The flag of the innermost call on this thread.
   static bool training();
+  /// The same, but empty if no caller gave one.
+  static std::optional<bool> given_training();
   static bool in_progress();
   /// The layer of the innermost call on this thread, or null.
   static const Layer* running_layer();
@@ -29,16 +31,17 @@ class LayerCall {
   Tensor prepare(const Tensor& input) const;
   Tensors compute(const Tensors& inputs, const CallOptions& options) const;
   Tensors trace(const Tensors& inputs, const CallOptions& options);
-  Tensors probe(const Tensors& inputs, const CallOptions& options, std::int64_t open_size,
-                bool training);
+  Tensors run_in_order(const Tensors& inputs, const CallOptions& options);
+  void name_results(Tensors& results) const;
   void refuse_unused_keywords(const CallOptions& options) const;
   void finish_results(const Tensor& mask, Tensors& results) const;
-  void finish_first_call(const Tensors& inputs) const;
+  void finish_first_call(const Tensors& inputs, const Tensors& results) const;
   void join_caller() const;
 
   const Layer& layer_;
   LayerState& state_;
   LayerCall* caller_;
+  Backend& backend_;
   std::optional<bool> training_;
   bool first_ = false;
 };

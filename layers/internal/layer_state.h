@@ -25,13 +25,16 @@ struct LayerState {
   AnyRegularizer activity_regularizer;
   Backend* backend = nullptr;
   std::atomic<bool> warned_of_lost_mask = false;
+  /// A model takes its inputs by name, and names its results.
+  bool is_model = false;
 
   /// Held while the layer is built and first called, after which nothing below changes.
   std::recursive_mutex first_call;
   std::atomic<bool> built = false;
   std::atomic<bool> called = false;
   std::vector<Shape> built_shapes;
-  std::vector<Spec> first_inputs;
+  std::vector<Spec> first_inputs, first_results;
+  std::vector<std::string> input_names, output_names;
   std::vector<OwnWeight> weights;
   std::vector<Sublayer> sublayers;
 };

@@ -103,7 +103,6 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
 
 void Model::load_weights(const FilePath& path) const {
   internal::while_loading(path.string(), [&] {
-    internal::require_sequential(*this);
     if (!built()) {
       fail<StateError>("{} has no weights yet. Give it an Input, or call it on data first.",
                        label());

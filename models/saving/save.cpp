@@ -1,7 +1,6 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/model.h>
 #include <cornu/models/saving/internal/file_errors.h>
-#include <cornu/models/saving/internal/model_config.h>
 #include <cornu/models/saving/internal/model_file.h>
 
 namespace cornu {
@@ -20,7 +19,6 @@ void Model::save(const FilePath& path) const {
     if (!archive && !name.ends_with(".h5") && !name.ends_with(".hdf5")) {
       fail("the name must end in .keras or .h5, which chooses the format.");
     }
-    internal::require_sequential(*this);
     internal::write_model_file(name, archive ? ModelFormat::keras : ModelFormat::h5, *this);
   });
 }
@@ -30,7 +28,6 @@ void Model::save_weights(const FilePath& path) const {
     if (!path.string().ends_with(".weights.h5")) {
       fail("the name must end in .weights.h5. For a .keras or .h5 file, use save.");
     }
-    internal::require_sequential(*this);
     if (!built()) {
       fail<StateError>("{} has no weights yet. Give it an Input, or call it on data first.",
                        label());

@@ -39,7 +39,7 @@ void Model::compile(const CompileOptions& options) const {
       given.has_value() && given.get_if<LossScaleOptimizer>() == nullptr) {
     compilation->options.optimizer = LossScaleOptimizer(given, {.name = "loss_scale_optimizer"});
   }
-  if (!output_tensors().empty()) compilation->bind(internal::names_of(output_tensors()));
+  if (!output_tensors().empty()) compilation->bind(output_names());
   model_->compilation = std::move(compilation);
 }
 
@@ -54,6 +54,7 @@ AnyOptimizer Model::optimizer() const {
 }
 
 std::vector<AnyOptimizer> Model::optimizers() const {
+  if (whole_) return whole_->optimizers();
   if (!optimizer().has_value()) return {};
   return {optimizer()};
 }

@@ -53,6 +53,7 @@ Logs run_one_batch(const Model& model, void (Model::*step)(const Batch&) const, 
 }  // namespace
 
 Tensor Model::compute_loss(const Batch& batch, const Tensors& y_pred) const {
+  if (whole_) return whole_->compute_loss(batch, y_pred);
   Compilation& compilation = compilation_of(*this, "compute_loss");
   if (!compilation.lost_loss.empty()) {
     fail<StateError>("The model \"{}\" was loaded with no loss. Compile it with one. {}", name(),
@@ -82,6 +83,7 @@ Tensor Model::compute_loss(const Batch& batch, const Tensors& y_pred) const {
 }
 
 void Model::compute_metrics(const Batch& batch, const Tensors& y_pred) const {
+  if (whole_) return whole_->compute_metrics(batch, y_pred);
   Compilation& compilation = compilation_of(*this, "compute_metrics");
   compilation.bind_to(y_pred);
   if (compilation.metrics.empty()) return;
@@ -111,6 +113,7 @@ void Model::track(std::string_view name, const Tensor& value, double weight) con
 }
 
 void Model::train_step(const Batch& batch) const {
+  if (whole_) return whole_->train_step(batch);
   run_pending_checks(compilation_of(*this, "train_step"));
   const AnyOptimizer updater = optimizer();
   if (!updater.has_value()) {
@@ -135,13 +138,16 @@ void Model::train_step(const Batch& batch) const {
 }
 
 void Model::test_step(const Batch& batch) const {
+  if (whole_) return whole_->test_step(batch);
   run_pending_checks(compilation_of(*this, "test_step"));
   const Tensors y_pred = outputs(batch.x, {.training = false});
   track("loss", compute_loss(batch, y_pred), rows_of(batch));
   compute_metrics(batch, y_pred);
 }
 
-Tensors Model::predict_step(const Tensors& x) const { return outputs(x, {.training = false}); }
+Tensors Model::predict_step(const Tensors& x) const {
+  return whole_ ? whole_->predict_step(x) : outputs(x, {.training = false});
+}
 
 Logs Model::train_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight) const {
   return run_one_batch(*this, &Model::train_step, {x, y, sample_weight}, "train_on_batch");

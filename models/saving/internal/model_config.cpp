@@ -4,10 +4,15 @@
 #include <utility>
 #include <vector>
 
+#include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/internal/mask_nodes.h>
+#include <cornu/models/internal/keras_graph.h>
 #include <cornu/models/internal/model_state.h>
+#include <cornu/models/internal/structure.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/training/internal/compilation.h>
 
@@ -22,26 +27,80 @@ void drop_new_form(Config& entry) {
   for (const char* key : {"module", "registered_name", "build_config"}) entry.erase(key);
 }
 
+/// A model with no graph is built by a call, on tensors like those of its first.
+Config first_call_config(const LayerState& state) {
+  Config shapes = Config::list(), dtypes = Config::list();
+  for (const auto& [shape, dtype] : state.first_inputs) {
+    shapes.push_back(ConfigCodec<Shape>::write(shape));
+    dtypes.push_back(to_string(dtype));
+  }
+  const auto names = ConfigCodec<std::vector<std::string>>::write(state.input_names);
+  return Config::map({{"input_shape", shapes.as_list().size() == 1 ? shapes.as_list()[0] : shapes},
+                      {"input_dtypes", dtypes},
+                      {"input_names", names}});
+}
+
+void repeat_first_call(const Model& model, const Config& recorded) {
+  const auto is_shape = [](const Config& item) {
+    return item.is_list() && (item.as_list().empty() || !item.as_list().front().is_list());
+  };
+  std::vector<Spec> specs;
+  const Config structure =
+      map_items(without_tuples(recorded.at("input_shape")), is_shape, [&](const Config& shape) {
+        specs.push_back({ConfigCodec<Shape>::read(shape), DType::float32});
+        return leaf(specs.size() - 1);
+      });
+  if (const Config* dtypes = recorded.find("input_dtypes")) {
+    const auto listed = ConfigCodec<std::vector<DType>>::read(*dtypes);
+    for (std::size_t i = 0; i < specs.size() && i < listed.size(); ++i) specs[i].dtype = listed[i];
+  }
+  if (specs.empty()) fail("its input_shape holds no shape.");
+  Tensors inputs = symbols_for({model, {}, {}, std::move(specs)});
+  const Config* names = recorded.find("input_names");
+  inputs.set_names(names != nullptr ? ConfigCodec<std::vector<std::string>>::read(*names)
+                                    : leaf_names(structure));
+  model.outputs(inputs);
+}
+
 /// Adds what Keras needs to build `model` again. In an .h5 file it does so only if the layers are
 /// in the old form, with no `module`; but it ignores a `build_config` in that form.
 Config completed(Config config, const Model& model, bool for_h5) {
+  const ModelState& state = ModelAccess::state(model);
+  if (state.subclassed && !state.graph) {
+    const LayerState& common = LayerAccess::state(model);
+    if (common.called) config.set("build_config", first_call_config(common));
+    return config;
+  }
   Config options = config.at("config");
   Config entries = Config::list();
+  const std::vector<AnyLayer>& layers = state.keras ? state.keras->layers() : state.stack;
   for (Config entry : options.at("layers").as_list()) {
-    const AnyLayer layer = ModelAccess::state(model).stack.at(entries.as_list().size());
+    const AnyLayer& layer = layers.at(entries.as_list().size());
     if (const auto* inner = layer.get_if<Model>()) {
       entry = completed(std::move(entry), *inner, for_h5);
     } else if (!model.built() && LayerAccess::built_shapes(*layer).size() == 1) {
       entry.set("build_config", build_config(LayerAccess::built_shapes(*layer).front()));
-    } else if (for_h5) {
+    } else if (for_h5 && !is_auxiliary(*layer)) {
       drop_new_form(entry);
     }
     entries.push_back(std::move(entry));
   }
   options.set("layers", std::move(entries));
   config.set("config", std::move(options));
-  if (model.built()) config.set("build_config", build_config(model.input_tensors()[0].shape()));
-  if (for_h5) drop_new_form(config);
+  if (state.sequential && model.built())
+    config.set("build_config", build_config(model.input_tensors()[0].shape()));
+  if (for_h5 && !state.subclassed) drop_new_form(config);
+  return config;
+}
+
+Config config_for_file(const Model& model, bool for_h5) {
+  Config config = completed(AnyLayer(model).to_config(), model, for_h5);
+  for_each_layer(model, [](const Layer& layer) {
+    const auto* inner = dynamic_cast<const Model*>(&layer);
+    if (inner == nullptr || !ModelAccess::state(*inner).keras) return;
+    for (const std::string& caveat : ModelAccess::state(*inner).keras->caveats())
+      log_at(LogLevel::warning, "Saving \"{}\": {}", layer.name(), caveat);
+  });
   return config;
 }
 
@@ -50,9 +109,12 @@ void build_as_recorded(const AnyLayer& layer, const Config& entry) {
   if (layer->built()) return;
   const Config* recorded = entry.find("build_config");
   const Config* input = recorded && recorded->is_map() ? recorded->find("input_shape") : nullptr;
+  const auto* model = layer.get_if<Model>();
+  const bool has_own_call = model != nullptr && ModelAccess::state(*model).subclassed;
   if (input && !input->is_null()) {
+    if (has_own_call) return repeat_first_call(*model, *recorded);
     LayerAccess::build(*layer, {ConfigCodec<Shape>::read(*input)});
-  } else if (const auto* model = layer.get_if<Model>()) {
+  } else if (model != nullptr && !has_own_call) {
     int index = 0;
     for (const Config& inner : entry.at("config").at("layers").as_list()) {
       build_as_recorded(model->get_layer(index++), inner);
@@ -78,24 +140,9 @@ Config spelled_out(const Config& config) {
 
 }  // namespace
 
-void require_sequential(const Model& model) {
-  for_each_layer(model, [](const Layer& layer) {
-    const auto* inner = dynamic_cast<const Model*>(&layer);
-    if (!inner || ModelAccess::state(*inner).sequential) return;
-    fail<UnsupportedError>(
-        "\"{}\" is a functional model, and cornu saves and loads only Sequential ones. get_weights "
-        "and set_weights work on any model.",
-        layer.name());
-  });
-}
+Config archive_model_config(const Model& model) { return config_for_file(model, /*for_h5=*/false); }
 
-Config archive_model_config(const Model& model) {
-  return completed(AnyLayer(model).to_config(), model, /*for_h5=*/false);
-}
-
-Config h5_model_config(const Model& model) {
-  return completed(AnyLayer(model).to_config(), model, /*for_h5=*/true);
-}
+Config h5_model_config(const Model& model) { return config_for_file(model, /*for_h5=*/true); }
 
 Config h5_training_config(const Model& model) {
   Config config = compile_config(model);
@@ -109,15 +156,10 @@ Config h5_training_config(const Model& model) {
 }
 
 Model model_without_values(const Config& config) {
-  const std::string& class_name = config.at("class_name").as_string();
-  if (class_name != "Sequential") {
-    const bool functional = class_name == "Functional" || class_name == "Model";
-    fail<UnsupportedError>(
-        "it holds {}, and cornu loads only Sequential models.",
-        functional ? "a functional model" : "a model of class " + excerpt(class_name));
-  }
   const DeferredWeights deferred;
   const AnyLayer model = AnyLayer::from_config(config);
+  if (model.get_if<Model>() == nullptr)
+    fail("it holds a layer of class {}, and no model.", excerpt(model->class_name()));
   build_as_recorded(model, config);
   return model;
 }

@@ -6,9 +6,6 @@
 
 namespace cornu::internal {
 
-/// Throws UnsupportedError if `model` is functional, or holds a model that is.
-void require_sequential(const Model& model);
-
 /// `config.json`, less its `compile_config`.
 Config archive_model_config(const Model& model);
 /// The `model_config` and `training_config` attributes of a whole-model `.h5`.

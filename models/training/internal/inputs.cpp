@@ -115,16 +115,10 @@ void build_for(const Model& model, const Tensors& x, std::int64_t batch_size) {
   model.outputs(placeholders_for(x, samples), {.training = true});
 }
 
-std::vector<std::string> names_of(const Tensors& symbols) {
-  std::vector<std::string> names = symbols.names();
-  while (names.size() < symbols.size()) names.push_back(producer_of(symbols[names.size()])->name());
-  return names;
-}
-
 Tensor declared_input(const Model& model, const Tensors& x, std::size_t index) {
   const Tensors inputs = model.input_tensors();
   if (!x.names().empty() && !inputs.empty()) {
-    const std::vector<std::string> names = names_of(inputs);
+    const std::vector<std::string>& names = model.input_names();
     index = std::find(names.begin(), names.end(), x.names()[index]) - names.begin();
   }
   return index < inputs.size() ? inputs[index] : Tensor();

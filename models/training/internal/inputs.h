@@ -30,7 +30,6 @@ Tensors placeholders_for(const Tensors& x, std::int64_t samples);
 
 /// Builds a model that is not built, for batches of `x` of at most `batch_size` samples.
 void build_for(const Model& model, const Tensors& x, std::int64_t batch_size = INT64_MAX);
-std::vector<std::string> names_of(const Tensors& symbols);
 /// The symbolic input that `x[index]` goes to. Undefined if the model has none such.
 Tensor declared_input(const Model& model, const Tensors& x, std::size_t index);
 /// Checks that every value of `x` will survive the cast that the model gives each batch.

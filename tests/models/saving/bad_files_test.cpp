@@ -106,7 +106,7 @@ TEST_F(BadFiles, WhoseArchiveLiesAreRefused) {
   EXPECT_TRUE(is_refused(repeated, "two members"));
 }
 
-TEST_F(BadFiles, FromKeras2OrOfAFunctionalModelAreUnsupported) {
+TEST_F(BadFiles, FromKeras2AreUnsupported) {
   const auto is_unsupported = [&](const std::string& bytes, std::string_view cause) {
     return is_refused<UnsupportedError>(bytes, cause);
   };
@@ -114,11 +114,6 @@ TEST_F(BadFiles, FromKeras2OrOfAFunctionalModelAreUnsupported) {
   EXPECT_TRUE(
       is_unsupported(hdf5_with({{"model_config", "{}"}, {"keras_version", "2.2.4-tf"}}), "2.2.4"));
   EXPECT_TRUE(is_unsupported(hdf5_with({{"layer_names", "dense"}}), "Keras 2"));
-  EXPECT_TRUE(is_unsupported(with_config("\"Sequential\"", "\"Functional\""), "functional"));
-
-  const Tensor input = Input({3});
-  const Model functional(input, Dense(2)(input));
-  EXPECT_TRUE(throws<UnsupportedError>([&] { functional.save(path); }, {path, "functional"}));
 }
 
 TEST_F(BadFiles, AreNotWrittenUnderAMisleadingNameOrWithoutWeights) {
