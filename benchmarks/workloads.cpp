@@ -39,6 +39,17 @@ Call mlp() {
                        sparse_loss());
 }
 
+Call convnet() {
+  const Sequential model{
+      Input({28, 28, 1}), Conv2D(32, 3, {.activation = "relu"}),
+      MaxPooling2D(),     Conv2D(64, 3, {.activation = "relu"}),
+      MaxPooling2D(),     Flatten(),
+      Dropout(0.5),       Dense(10),
+  };
+  return training_step(model, random::normal({128, 28, 28, 1}), random::randint({128}, 0, 10),
+                       sparse_loss());
+}
+
 Call latency(const AnyLayer& recurrent, std::int64_t steps) {
   const Sequential model{Input({steps, 32}), recurrent, Dense(8)};
   const Tensor x = random::normal({1, steps, 32});
@@ -62,6 +73,7 @@ std::vector<Workload> all_workloads() {
        [] { return stack(0.0); }},
       {"stack_dropout", "the same, with Dropout(0.5) between them", [] { return stack(0.5); }},
       {"mlp", "training step, Dense 784-512-512-10, batch 128", mlp},
+      {"convnet", "training step, 2 Conv2D with pooling, 128 images of 28 x 28", convnet},
       {"latency_lstm", "one call, LSTM(64), 100 steps", [] { return latency(LSTM(64), 100); }},
       {"latency_gru_step", "one call, GRU(64), 1 step", [] { return latency(GRU(64), 1); }},
       {"silu_forward", "silu of 1024 x 32768",

@@ -18,6 +18,7 @@
 #include <cornu/layers/attention/einsum_dense.h>
 #include <cornu/layers/attention/multi_head_attention.h>
 #include <cornu/layers/convolution/conv.h>
+#include <cornu/layers/convolution/conv_lstm.h>
 #include <cornu/layers/core/activation.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/dropout.h>

@@ -28,7 +28,8 @@ bool declines(Path path, const RecurrentTraits& layer, const BatchFacts& batch) 
 /// What rules out every path but the unrolled one.
 void add_obstacles_to_kernels(const RecurrentTraits& layer, const BatchFacts& batch,
                               PathChoice& choice) {
-  choice.add(Obstacle::custom_cell, !layer.custom_cell.empty());
+  choice.add(layer.convolves ? Obstacle::convolution : Obstacle::custom_cell,
+             !layer.custom_cell.empty());
   choice.add(Obstacle::unroll, layer.unroll);
   choice.add(Obstacle::second_derivative, batch.tracking_depth > 1);
   choice.add(Obstacle::no_activation_kernel, !layer.activation.kind);

@@ -28,6 +28,8 @@ struct NamedActivation {
 struct RecurrentTraits {
   /// The class of a cell that is not built in. Only `unroll` and `dtype` then mean anything.
   std::string custom_cell = {};
+  /// Whether that cell is a ConvLSTM's, whose steps are images. It is never traced.
+  bool convolves = false;
   CellKind cell = CellKind::lstm;
   std::int64_t units = 0;
   NamedActivation activation = {"tanh", ActivationKind::tanh};
@@ -68,6 +70,7 @@ enum class Obstacle : std::uint8_t {
   fused_is_faster,
   // Against the fused loop, and so against the library too.
   custom_cell,
+  convolution,
   unroll,
   second_derivative,
   no_activation_kernel,

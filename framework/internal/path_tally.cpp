@@ -58,6 +58,8 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
       return {"fused is faster than oneDNN at these sizes"};
     case Obstacle::custom_cell:
       return {text("cell is a {}", layer.custom_cell), "only the built-in cells have kernels"};
+    case Obstacle::convolution:
+      return {"the cell is a convolution", "no other path has those"};
     case Obstacle::unroll:
       return {"unroll is true", "every other path needs false"};
     case Obstacle::second_derivative:

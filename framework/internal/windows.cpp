@@ -51,6 +51,10 @@ Shape per_axis(std::string_view key, const Extents& extents, int rank, std::int6
   return sizes;
 }
 
+Config argument_of(const Extents& extents) {
+  return extents.list().rank() == 1 ? Config(extents.list().front()) : extents.to_config();
+}
+
 bool is_channels_first(const std::string& data_format) {
   if (data_format != "channels_last" && data_format != "channels_first") {
     fail(R"(data_format must be "channels_last" or "channels_first", but is "{}".)", data_format);

@@ -15,6 +15,8 @@ namespace cornu::internal {
 
 /// `extents` with one number for each of `rank` axes. `key` is its name, for errors.
 Shape per_axis(std::string_view key, const Extents& extents, int rank, std::int64_t least = 1);
+/// As a keras.ops node holds it: one number stays one.
+Config argument_of(const Extents& extents);
 /// Refuses any name but the two.
 bool is_channels_first(const std::string& data_format);
 void check_padding(const std::string& padding, bool takes_causal);

@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/generic_windows.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/windows.h>
 #include <cornu/framework/ops.h>
 
@@ -113,6 +114,15 @@ Tensor grouped_conv(std::string_view op, const Tensor& images, const Tensor& ker
   return in_format(product(Gives::output, windows, images, kernel, bias), options.data_format);
 }
 
+Tensor conv_node(std::string_view operation, const Tensors& operands,
+                 const ConvOpOptions& options) {
+  return graph_node(operation, {operands.begin(), operands.end()},
+                    {{"strides", argument_of(options.strides)},
+                     {"padding", options.padding},
+                     {"data_format", options.data_format},
+                     {"dilation_rate", argument_of(options.dilation_rate)}});
+}
+
 }  // namespace
 
 Tensor internal::biased_conv(const Tensor& x, const Tensor& kernel, const Tensor& bias,
@@ -142,21 +152,34 @@ Tensor internal::biased_conv_transpose(const Tensor& x, const Tensor& kernel, co
 }
 
 Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options) {
+  if (any_symbolic(x, kernel)) return conv_node("Conv", {x, kernel}, options);
   return biased_conv(x, kernel, {}, options);
 }
 
 Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options) {
+  if (any_symbolic(x, kernel)) return conv_node("DepthwiseConv", {x, kernel}, options);
   return biased_depthwise_conv(x, kernel, {}, options);
 }
 
 Tensor separable_conv(const Tensor& x, const Tensor& depthwise_kernel,
                       const Tensor& pointwise_kernel, const ConvOpOptions& options) {
+  if (const Tensors all{x, depthwise_kernel, pointwise_kernel}; any_symbolic(all)) {
+    return conv_node("SeparableConv", all, options);
+  }
   return conv(depthwise_conv(x, depthwise_kernel, options), pointwise_kernel,
               {.data_format = options.data_format});
 }
 
 Tensor conv_transpose(const Tensor& x, const Tensor& kernel,
                       const ConvTransposeOpOptions& options) {
+  if (any_symbolic(x, kernel)) {
+    return graph_node("ConvTranspose", {x, kernel},
+                      {{"strides", argument_of(options.strides)},
+                       {"padding", options.padding},
+                       {"output_padding", argument_of(options.output_padding)},
+                       {"data_format", options.data_format},
+                       {"dilation_rate", argument_of(options.dilation_rate)}});
+  }
   return biased_conv_transpose(x, kernel, {}, options);
 }
 

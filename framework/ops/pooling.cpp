@@ -11,6 +11,7 @@
 #include <cornu/framework/internal/generic_windows.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/windows.h>
 #include <cornu/framework/ops.h>
 
@@ -98,10 +99,17 @@ class MaxPoolOp : public Op {
 
 Tensor pool(std::string_view op, PoolKind kind, const Tensor& x, const Extents& pool_size,
             const PoolOpOptions& options) {
+  const Extents& strides = options.strides.has_value() ? options.strides : pool_size;
+  if (x.is_symbolic()) {
+    return graph_node(kind == PoolKind::max ? "MaxPool" : "AveragePool", {x},
+                      {{"pool_size", argument_of(pool_size)},
+                       {"strides", argument_of(strides)},
+                       {"padding", options.padding},
+                       {"data_format", options.data_format}});
+  }
   const Tensor images = contiguous(channels_last(op, x, options.data_format));
   const Shape size = per_axis("pool_size", pool_size, x.rank() - 2);
   check_padding(options.padding, false);
-  const Extents& strides = options.strides.has_value() ? options.strides : pool_size;
   const Windows windows =
       windows_on(op, images.shape(), size, {.strides = strides, .padding = options.padding});
   const Tensor y = kind == PoolKind::max
@@ -138,6 +146,10 @@ Tensor pool_unevenly(std::string_view op, PoolKind kind, const Tensor& images, i
 
 Tensor adaptive_pool(std::string_view op, PoolKind kind, const Tensor& x,
                      const Extents& output_size, const std::string& data_format) {
+  if (x.is_symbolic()) {
+    return graph_node(kind == PoolKind::max ? "AdaptiveMaxPool" : "AdaptiveAveragePool", {x},
+                      {{"output_size", argument_of(output_size)}, {"data_format", data_format}});
+  }
   Tensor y = channels_last(op, x, data_format);
   const Shape counts = per_axis("output_size", output_size, x.rank() - 2);
   Shape even_size;

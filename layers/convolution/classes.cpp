@@ -1,6 +1,7 @@
 #include <cornu/layers/internal/classes.h>
 
 #include <cornu/layers/convolution/conv.h>
+#include <cornu/layers/convolution/conv_lstm.h>
 
 namespace cornu::internal {
 
@@ -15,6 +16,9 @@ void register_convolution_layers() {
   register_class<DepthwiseConv2D>({"DepthwiseConv2D"});
   register_class<SeparableConv1D>({"SeparableConv1D", "SeparableConvolution1D"});
   register_class<SeparableConv2D>({"SeparableConv2D", "SeparableConvolution2D"});
+  register_class<ConvLSTM1D>({"ConvLSTM1D"});
+  register_class<ConvLSTM2D>({"ConvLSTM2D"});
+  register_class<ConvLSTM3D>({"ConvLSTM3D"});
 }
 
 }  // namespace cornu::internal

@@ -8,27 +8,13 @@
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/sequence_masks.h>
+#include <cornu/layers/recurrent/internal/unit_forget_bias.h>
 
 namespace cornu::detail {
 
 using internal::CellKind;
 
 namespace {
-
-/// An LSTM's bias, with ones for the forget gate.
-class UnitForgetBias : public InitializerOf<UnitForgetBias> {
- public:
-  explicit UnitForgetBias(AnyInitializer others) : others_(std::move(others)) {}
-
-  Tensor operator()(const Shape& shape, DType dtype) const override {
-    const std::int64_t units = shape.front() / 4;
-    return concatenate(
-        {(*others_)({units}, dtype), ones({units}, dtype), (*others_)({2 * units}, dtype)});
-  }
-
- private:
-  AnyInitializer others_;
-};
 
 void describe_initializer(Fields& fields, const char* key, AnyInitializer& initializer) {
   fields.option(key, initializer);
@@ -126,7 +112,7 @@ void BuiltinCell::build(const Shape& input) const {
 
   AnyInitializer initializer = settings_.bias_initializer;
   if (settings_.kind == CellKind::lstm && settings_.unit_forget_bias) {
-    initializer = UnitForgetBias(initializer);
+    initializer = internal::UnitForgetBias(initializer);
   }
   const bool has_recurrent_bias = settings_.kind == CellKind::gru && settings_.reset_after;
   add_weight(bias_, "bias", has_recurrent_bias ? Shape{2, width} : Shape{width},

@@ -88,6 +88,7 @@ inline constexpr std::string_view kNumpy = "keras.src.ops.numpy", kNn = "keras.s
 std::vector<OperationRule> elementwise_operations();
 std::vector<OperationRule> array_operations();
 std::vector<OperationRule> network_operations();
+std::vector<OperationRule> window_operations();
 
 /// Null if cornu lacks it.
 const OperationRule* find_operation(std::string_view name);

@@ -1,5 +1,6 @@
 #include <cornu/layers/recurrent/internal/input_checks.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/recurrent/bidirectional.h>
+#include <cornu/layers/recurrent/internal/image_cell.h>
 
 namespace cornu::internal {
 
@@ -77,22 +79,30 @@ void check_stateful_batch(const Layer& owner, const RNN& layer, const Shape& sha
   }
 }
 
-void check_states(const Layer& owner, const Tensors& states,
-                  const std::vector<std::int64_t>& widths, std::int64_t batch) {
-  if (states.size() != widths.size()) {
+bool differ(const Shape& a, const Shape& b) {
+  const auto agree = [](std::int64_t m, std::int64_t n) { return !differ(m, n); };
+  return !std::equal(a.begin(), a.end(), b.begin(), b.end(), agree);
+}
+
+void add_state_shapes(const Cell& cell, std::int64_t batch, std::vector<Shape>& shapes) {
+  for (const std::int64_t width : cell.state_size()) shapes.push_back({batch, width});
+}
+
+void check_states(const Layer& owner, const Tensors& states, const std::vector<Shape>& shapes) {
+  if (states.size() != shapes.size()) {
     fail("{} has {} state{}, but initial_state holds {}.\nGive all of them, or none.",
-         label_of(owner), widths.size(), widths.size() == 1 ? "" : "s", states.size());
+         label_of(owner), shapes.size(), shapes.size() == 1 ? "" : "s", states.size());
   }
-  for (std::size_t i = 0; i < widths.size(); ++i) {
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
     if (!states[i].defined()) {
       fail("{} needs a tensor for every state, but initial_state[{}] is undefined.",
            label_of(owner), i);
     }
-    const Shape& shape = states[i].shape();
-    if (shape.rank() != 2 || differ(shape[0], batch) || differ(shape[1], widths[i])) {
-      fail<ShapeError>(
-          "{} needs initial_state[{}] to have the shape (batch, units), {}, but got {}.",
-          label_of(owner), i, Shape{batch, widths[i]}, shape);
+    if (differ(states[i].shape(), shapes[i])) {
+      fail<ShapeError>("{} needs initial_state[{}] to have the shape {}, {}, but got {}.",
+                       label_of(owner), i,
+                       shapes[i].rank() == 2 ? "(batch, units)" : "of a step's output", shapes[i],
+                       states[i].shape());
     }
   }
 }
@@ -102,20 +112,21 @@ void check_states(const Layer& owner, const Tensors& states,
 void check_sequence_call(const Layer& owner, std::initializer_list<const RNN*> directions,
                          const Tensors& inputs, const CallOptions& options) {
   const Tensor& x = only_input(owner, inputs);
-  if (x.rank() != 3) {
-    fail<ShapeError>("{} needs an input of shape (batch, steps, features), but got {}.\n{}",
-                     label_of(owner), x.shape(), rank_advice(x));
-  }
+  std::vector<Shape> states;
   for (const RNN* layer : directions) {
-    check_features(owner, layer->cell(), x.shape());
+    if (const ImageCell* images = ImageCell::of(*layer)) {
+      states.insert(states.end(), 2, images->check_sequence(label_of(owner), x.shape()));
+    } else if (x.rank() == 3) {
+      check_features(owner, layer->cell(), x.shape());
+      if (!options.initial_state.empty())
+        add_state_shapes(layer->cell(), x.shape().front(), states);
+    } else {
+      fail<ShapeError>("{} needs an input of shape (batch, steps, features), but got {}.\n{}",
+                       label_of(owner), x.shape(), rank_advice(x));
+    }
     if (layer->stateful()) check_stateful_batch(owner, *layer, x.shape());
   }
-  if (options.initial_state.empty()) return;
-  std::vector<std::int64_t> widths;
-  for (const RNN* layer : directions) {
-    for (const std::int64_t width : layer->cell().state_size()) widths.push_back(width);
-  }
-  check_states(owner, options.initial_state, widths, x.shape().front());
+  if (!options.initial_state.empty()) check_states(owner, options.initial_state, states);
 }
 
 void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions& options) {
@@ -128,7 +139,9 @@ void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions&
   }
   check_features(cell, cell, x.shape());
   if (options.initial_state.empty()) return;
-  check_states(cell, options.initial_state, cell.state_size(), x.shape().front());
+  std::vector<Shape> states;
+  add_state_shapes(cell, x.shape().front(), states);
+  check_states(cell, options.initial_state, states);
 }
 
 }  // namespace cornu::internal

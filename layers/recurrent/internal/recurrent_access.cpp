@@ -7,6 +7,7 @@
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/recurrent/gru.h>
+#include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/layers/recurrent/internal/sequence_masks.h>
 #include <cornu/layers/recurrent/lstm.h>
 #include <cornu/layers/recurrent/simple_rnn.h>
@@ -59,6 +60,7 @@ void RecurrentAccess::update_traits(const RNN& layer) {
     traits.reset_after = settings.reset_after;
   } else {
     traits.custom_cell = layer.cell().class_name();
+    traits.convolves = ImageCell::of(layer) != nullptr;
   }
   loop.traits = traits;
 }

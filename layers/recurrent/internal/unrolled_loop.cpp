@@ -5,6 +5,7 @@
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/shaping.h>
+#include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/sequence_masks.h>
 
@@ -13,6 +14,9 @@ namespace cornu::internal {
 CellOutput run_unrolled(const RNN& layer, const Tensor& x, const Tensor& mask, Tensors states,
                         bool flip_output) {
   const RNNOptions& options = RecurrentAccess::state(layer).options;
+  if (const ImageCell* images = ImageCell::of(layer)) {
+    return images->run(options, x, mask, std::move(states), flip_output);
+  }
   const Cell& cell = layer.cell();
   const std::int64_t batch = x.shape()[0], steps = x.shape()[1];
   if (states.empty()) states = cell.get_initial_state(batch);

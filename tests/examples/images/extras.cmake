@@ -1,0 +1,7 @@
+if(TARGET fashion_mnist)
+  include(support/programs.cmake)
+  cornu_test_runs(${suite} fashion_mnist)
+else()
+  set_target_properties(${suite} PROPERTIES EXCLUDE_FROM_ALL ON)
+  set(suite_devices "")
+endif()
