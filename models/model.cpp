@@ -10,6 +10,7 @@
 #include <cornu/layers/internal/layer_call.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/internal/named_tensors.h>
+#include <cornu/layers/preprocessing/internal/vocabulary.h>
 #include <cornu/models/internal/graph.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/structure.h>
@@ -56,6 +57,20 @@ Tensors run_graph(const Graph& graph, const Tensors& inputs, std::optional<bool>
     return layer.outputs(arguments, options);
   };
   return graph.run(prepared, call, training);
+}
+
+/// What a Sequential with no Input takes, if `first` is its first layer.
+DType input_dtype_for(const AnyLayer& first) {
+  if (const auto* lookup = first.get_if<IndexLookup>()) {
+    const LookupRules& rules = LookupAccess::vocabulary(*lookup).rules;
+    return rules.integers || rules.invert ? DType::int64 : DType::string;
+  }
+  if (const auto* nested = first.get_if<Model>()) {
+    if (!nested->input_tensors().empty()) return nested->input_tensors().front().dtype();
+    if (!nested->layers().empty()) return input_dtype_for(nested->layers().front());
+  }
+  // Never a half type, which would round token ids.
+  return result_type(first->compute_dtype(), DType::float32);
 }
 
 /// With their names, if Keras holds them in a plain dict.
@@ -203,9 +218,7 @@ void Model::build_all(const std::vector<Shape>& inputs) const {
   if (inputs.at(0).rank() == 0)
     fail<ShapeError>("{} needs an input whose first axis counts samples, but got a scalar.",
                      label());
-  // Never a half type, which would round token ids.
-  const DType dtype = result_type(model_->stack.front()->compute_dtype(), DType::float32);
-  start_stack(*this, Input(inputs[0].without(0), dtype));
+  start_stack(*this, Input(inputs[0].without(0), input_dtype_for(model_->stack.front())));
 }
 
 Tensor Model::call(const Tensor& x) const {

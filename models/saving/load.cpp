@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/log.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/model.h>
+#include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/saving/internal/layouts.h>
 #include <cornu/models/saving/internal/model_config.h>
@@ -90,6 +91,7 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
     for (const auto& [weight, value] : read_weights(file, *model)) {
       internal::WeightAccess::set(weight, value.to(model->device()));
     }
+    internal::restore_assets(file, *model);
     if (!options.compile) return;
     internal::compile_from_config(
         *model, file.compile_config, [&](std::string_view part, const Error& why) {

@@ -1,5 +1,7 @@
 #include <cornu/framework/internal/message.h>
+#include <cornu/layers/preprocessing/internal/vocabulary.h>
 #include <cornu/models/model.h>
+#include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/saving/internal/model_file.h>
 
@@ -19,7 +21,16 @@ void Model::save(const FilePath& path) const {
     if (!archive && !name.ends_with(".h5") && !name.ends_with(".hdf5")) {
       fail("the name must end in .keras or .h5, which chooses the format.");
     }
-    internal::write_model_file(name, archive ? ModelFormat::keras : ModelFormat::h5, *this);
+    if (!archive) {
+      internal::refuse_assets(*this);
+      return internal::write_model_file(name, ModelFormat::h5, *this);
+    }
+    const internal::VocabulariesApart apart;
+    const std::vector<Asset> assets = internal::assets_of(*this);
+    std::vector<internal::ArchiveMember> members;
+    members.reserve(assets.size());
+    for (const Asset& asset : assets) members.push_back({asset.name, asset.content});
+    internal::write_model_file(name, ModelFormat::keras, *this, members);
   });
 }
 

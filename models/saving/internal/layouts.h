@@ -19,6 +19,13 @@ struct StoredWeight {
 
 // The layout of `.weights.h5` and `.keras`: layers/<class>/vars/<number>.
 
+/// A layer, and the `vars` group that holds its own weights.
+struct Place {
+  AnyLayer layer;
+  std::string group;
+};
+std::vector<Place> places_in(const Model& model);
+
 void write_numbered_layout(Hdf5Writer& file, const Model& model);
 std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model);
 std::vector<Tensor> read_numbered_optimizer(const Hdf5Reader& file);

@@ -4,6 +4,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/archive.h>
+#include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/atomic_file.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/saving/internal/file_limits.h>
@@ -71,6 +72,12 @@ ModelFile read_archive(std::string_view bytes) {
   file.model_config.erase("compile_config");
   file.optimizer = optimizer_class(file.compile_config);
   file.hdf5 = archive.read(kWeights);
+  std::uint64_t allowance = max_expanded_size(bytes.size());
+  for (const std::string& name : archive.names()) {
+    if (!name.starts_with(kAssetsFolder) || name.ends_with('/')) continue;
+    file.assets.push_back({name, archive.read(name, allowance)});
+    allowance -= file.assets.back().content.size();
+  }
   return file;
 }
 
@@ -121,13 +128,13 @@ std::string whole_model_image(const Model& model) {
   return hdf5.image();
 }
 
-void write_keras(AtomicFile& file, const Model& model) {
+void write_keras(AtomicFile& file, const Model& model, std::vector<ArchiveMember> members) {
   Config config = archive_model_config(model);
   if (model.compiled()) config.set("compile_config", compile_config(model));
   const std::string metadata = metadata_json(), json = to_json(config);
   const std::string weights = weights_image(model);
-  write_archive({{kMetadata, metadata}, {kConfig, json}, {kWeights, weights}},
-                [&](std::string_view piece) { file.write(piece); });
+  members.insert(members.begin(), {{kMetadata, metadata}, {kConfig, json}, {kWeights, weights}});
+  write_archive(members, [&](std::string_view piece) { file.write(piece); });
 }
 
 }  // namespace
@@ -145,10 +152,11 @@ ModelFile read_model_file(const std::string& path) {
   return file;
 }
 
-void write_model_file(const std::string& path, ModelFormat format, const Model& model) {
+void write_model_file(const std::string& path, ModelFormat format, const Model& model,
+                      const std::vector<ArchiveMember>& extras) {
   AtomicFile file(path);
   if (format == ModelFormat::keras) {
-    write_keras(file, model);
+    write_keras(file, model, extras);
   } else {
     file.write(format == ModelFormat::h5 ? whole_model_image(model) : weights_image(model));
   }

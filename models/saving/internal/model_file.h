@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include <cornu/models/model.h>
+#include <cornu/models/saving/internal/archive.h>
 
 namespace cornu::internal {
 
@@ -20,10 +22,14 @@ struct ModelFile {
   std::string optimizer;
   /// The HDF5 file that holds the weights.
   std::string hdf5;
+  /// The members of a `.keras` archive that lie in its folder of assets.
+  std::vector<Asset> assets;
 };
 
 /// Tells the formats apart by content.
 ModelFile read_model_file(const std::string& path);
-void write_model_file(const std::string& path, ModelFormat format, const Model& model);
+/// `extras` are further members for a `.keras` archive, which Keras ignores.
+void write_model_file(const std::string& path, ModelFormat format, const Model& model,
+                      const std::vector<ArchiveMember>& extras = {});
 
 }  // namespace cornu::internal

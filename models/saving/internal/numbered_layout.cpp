@@ -6,18 +6,13 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/file_errors.h>
 
 namespace cornu::internal {
 namespace {
 
 constexpr char kOptimizerGroup[] = "optimizer/vars";
-
-/// A layer, and the `vars` group that holds its own weights.
-struct Place {
-  AnyLayer layer;
-  std::string group;
-};
 
 /// Keras names a group after the Python class, which for one layer is not the name it exports.
 std::string group_name(const Layer& layer) {
@@ -41,12 +36,6 @@ void add_places(const AnyLayer& layer, const std::string& path, std::vector<Plac
   }
 }
 
-std::vector<Place> places_in(const Model& model) {
-  std::vector<Place> places;
-  add_places(model, "", places);
-  return places;
-}
-
 std::string numbered(const std::string& group, std::size_t index) {
   return child_path(group, std::to_string(index));
 }
@@ -62,6 +51,7 @@ void write_group(Hdf5Writer& file, const std::string& group, const std::string& 
 /// In the order of their numbers. A gap shows when the missing one is read.
 std::vector<std::string> arrays_in(const Hdf5Reader& file, const std::string& group) {
   std::vector<std::string> arrays = file.arrays_below(group);
+  std::erase_if(arrays, is_idf_weights);
   for (std::size_t index = 0; index < arrays.size(); ++index)
     arrays[index] = numbered(group, index);
   return arrays;
@@ -75,10 +65,17 @@ bool is_training_state(const std::string& array) {
 
 }  // namespace
 
+std::vector<Place> places_in(const Model& model) {
+  std::vector<Place> places;
+  add_places(model, "", places);
+  return places;
+}
+
 void write_numbered_layout(Hdf5Writer& file, const Model& model) {
   for (const auto& [layer, group] : places_in(model)) {
     write_group(file, group, layer->name(), LayerAccess::own_weights(*layer));
   }
+  write_idf_weights(file, model);
   if (model.compiled()) {
     const AnyOptimizer optimizer = model.optimizer();
     write_group(file, kOptimizerGroup, optimizer->name(), optimizer->variables());
@@ -94,7 +91,7 @@ std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Mo
     used.insert(arrays.begin(), arrays.end());
   }
   for (const std::string& array : file.arrays_below("layers")) {
-    if (used.contains(array) || is_training_state(array)) continue;
+    if (used.contains(array) || is_training_state(array) || is_idf_weights(array)) continue;
     fail<FileError>("it holds weights for a layer that the model lacks, such as {}.",
                     excerpt(array));
   }
