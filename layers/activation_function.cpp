@@ -1,5 +1,6 @@
 #include <cornu/layers/activation_function.h>
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -7,6 +8,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/activations.h>
+#include <cornu/framework/ops/arithmetic.h>
 #include <cornu/layers/internal/activation_kind.h>
 
 namespace cornu {
@@ -22,6 +24,33 @@ struct Builtin {
   Tensor (*function)(const Tensor&) = nullptr;
 };
 
+/// Keras 2 means a slope of 0.2 by "hard_sigmoid"; Keras 3 means 1/6.
+constexpr std::string_view kOldHardSigmoid = "keras2_hard_sigmoid";
+
+Config keras_layer(std::string_view class_name, const Config& options) {
+  return Config::map({{"module", "keras.layers"}, {"class_name", class_name}, {"config", options}});
+}
+
+/// Keras 3 has no name for it, but takes a layer wherever it takes an activation.
+Config old_hard_sigmoid_as_layer() {
+  const Config ramp = keras_layer("Rescaling", Config::map({{"scale", 0.2}, {"offset", 0.5}}));
+  const Config limits = keras_layer("ReLU", Config::map({{"max_value", 1.0}}));
+  return keras_layer("Pipeline", Config::map({{"name", kOldHardSigmoid},
+                                              {"layers", Config::list({ramp, limits})}}));
+}
+
+/// Whether `config` has all that `part` has. Keras adds its defaults when it saves a layer again.
+bool includes(const Config& config, const Config& part) {
+  if (part.is_list()) {
+    return config.is_list() && std::equal(config.as_list().begin(), config.as_list().end(),
+                                          part.as_list().begin(), part.as_list().end(), includes);
+  }
+  if (!part.is_map() || !config.is_map()) return config == part;
+  return std::all_of(part.keys().begin(), part.keys().end(), [&](const std::string& key) {
+    return config.find(key) != nullptr && includes(config.at(key), part.at(key));
+  });
+}
+
 constexpr Builtin kBuiltins[] = {
     {"linear", ActivationKind::linear},
     {"elu", ActivationKind::elu},
@@ -30,6 +59,7 @@ constexpr Builtin kBuiltins[] = {
     {"hard_sigmoid", ActivationKind::hard_sigmoid},
     {"hard_silu", ActivationKind::hard_silu, "hard_swish"},
     {"hard_tanh", ActivationKind::hard_tanh},
+    {kOldHardSigmoid, {}, {}, [](const Tensor& x) { return hard_sigmoid(x * 1.2); }},
     {"leaky_relu", ActivationKind::leaky_relu},
     {"log_sigmoid", ActivationKind::log_sigmoid},
     {"log_softmax", {}, {}, [](const Tensor& x) { return log_softmax(x); }},
@@ -86,7 +116,7 @@ Config ActivationFunction::to_config() const {
         "An activation that is a C++ function cannot be saved. Give its Keras name instead, or "
         "save the weights alone with save_weights.");
   }
-  return name_;
+  return name_ == kOldHardSigmoid ? old_hard_sigmoid_as_layer() : Config(name_);
 }
 
 ActivationFunction ActivationFunction::from_config(const Config& config) {
@@ -95,6 +125,7 @@ ActivationFunction ActivationFunction::from_config(const Config& config) {
   if (const std::any copied = internal::CopyScope::referent(config); copied.has_value()) {
     return std::any_cast<ActivationFunction>(copied);
   }
+  if (includes(config, old_hard_sigmoid_as_layer())) return kOldHardSigmoid;
   // Keras writes an object for a layer, a function of the user's, or one from keras.ops. The last
   // equals the activation of its name, except that keras.ops.gelu is the tanh form.
   const Config* module = config.find("module");

@@ -30,6 +30,7 @@ Adagrad::Adagrad(const AdagradOptions& options)
 }
 
 void Adagrad::describe(Fields& fields) {
+  if (fields.loading() || old_epsilon_) fields.option("cornu_old_epsilon", old_epsilon_);
   describe_non_negative(fields, "initial_accumulator_value", options_.initial_accumulator_value);
   describe_non_negative(fields, "epsilon", options_.epsilon);
 }
@@ -41,7 +42,9 @@ void Adagrad::build_slots() const {
 void Adagrad::update(const Update& u) const {
   const Tensor total = slot(u, "accumulator");
   total.assign(total + square(u.gradient));
-  u.weight -= u.learning_rate * u.gradient / sqrt(total + options_.epsilon);
+  const Tensor root =
+      old_epsilon_ ? sqrt(total) + options_.epsilon : sqrt(total + options_.epsilon);
+  u.weight -= u.learning_rate * u.gradient / root;
 }
 
 Adadelta::Adadelta(const AdadeltaOptions& options)

@@ -33,10 +33,11 @@ class Adagrad : public OptimizerOf<Adagrad> {
   void describe(Fields& fields) override;
   void build_slots() const override;
   void update(const Update& u) const override;
-  const AdagradOptions& options() const { return options_; }
 
  private:
   AdagradOptions options_;
+  /// As in files of Keras 2's older optimizers, which add epsilon to the root.
+  bool old_epsilon_ = false;
 };
 
 struct AdadeltaOptions {

@@ -121,7 +121,11 @@ Nadam::Nadam(const NadamOptions& options)
   check_options();
 }
 
-void Nadam::describe(Fields& fields) { describe_moments(fields, options_); }
+void Nadam::describe(Fields& fields) {
+  describe_moments(fields, options_);
+  if (fields.loading() || schedule_decay_ != 1)
+    fields.option("cornu_schedule_decay", schedule_decay_);
+}
 
 void Nadam::build_slots() const {
   add_slots({"momentum", "velocity"});
@@ -130,7 +134,7 @@ void Nadam::build_slots() const {
 }
 
 double Nadam::momentum_at(std::int64_t step) const {
-  return options_.beta_1 * (1 - 0.5 * std::pow(0.96, static_cast<double>(step)));
+  return options_.beta_1 * (1 - 0.5 * std::pow(0.96, schedule_decay_ * static_cast<double>(step)));
 }
 
 void Nadam::begin_step(std::int64_t step) const {

@@ -122,12 +122,14 @@ class Nadam : public OptimizerOf<Nadam> {
   void build_slots() const override;
   void update(const Update& u) const override;
   void begin_step(std::int64_t step) const override;
-  /// The momentum, which rises towards `beta_1`.
-  virtual double momentum_at(std::int64_t step) const;
-  const NadamOptions& options() const { return options_; }
 
  private:
+  /// The momentum, which rises towards `beta_1`.
+  double momentum_at(std::int64_t step) const;
+
   NadamOptions options_;
+  /// How fast it does. It is other than 1 in files of Keras 2's older optimizers.
+  double schedule_decay_ = 1;
   Weight momentum_product_;
 };
 

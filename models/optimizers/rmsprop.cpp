@@ -12,6 +12,7 @@ RMSprop::RMSprop(const RMSpropOptions& options)
 }
 
 void RMSprop::describe(Fields& fields) {
+  if (fields.loading() || old_epsilon_) fields.option("cornu_old_epsilon", old_epsilon_);
   fields.option("rho", options_.rho);
   fields.option("momentum", options_.momentum);
   fields.option("epsilon", options_.epsilon);
@@ -33,7 +34,8 @@ void RMSprop::update(const Update& u) const {
   const Tensor m = slot(u, "momentum");
   const Tensor a = slot(u, "average_gradient");
   const double rho = options_.rho;
-  if (Backend* backend = internal::fusing_backend(internal::FusedCall::optimizer_step, u.weight)) {
+  Backend* backend = internal::fusing_backend(internal::FusedCall::optimizer_step, u.weight);
+  if (backend != nullptr && !old_epsilon_) {
     backend->rmsprop_step({.weight = internal::view_for_update(u.weight),
                            .gradient = internal::view_of(u.gradient),
                            .mean_square = internal::view_for_update(v),
@@ -48,7 +50,9 @@ void RMSprop::update(const Update& u) const {
   v.assign(rho * v + (1 - rho) * square(u.gradient));
   if (a.defined()) a.assign(rho * a + (1 - rho) * u.gradient);
   const Tensor spread = a.defined() ? v - square(a) : v;
-  const Tensor change = u.learning_rate * u.gradient / sqrt(spread + options_.epsilon);
+  const Tensor root =
+      old_epsilon_ ? sqrt(spread) + options_.epsilon : sqrt(spread + options_.epsilon);
+  const Tensor change = u.learning_rate * u.gradient / root;
   if (m.defined()) m.assign(options_.momentum * m + change);
   u.weight.assign(u.weight - (m.defined() ? m : change));
 }

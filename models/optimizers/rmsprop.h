@@ -35,10 +35,11 @@ class RMSprop : public OptimizerOf<RMSprop> {
   void describe(Fields& fields) override;
   void build_slots() const override;
   void update(const Update& u) const override;
-  const RMSpropOptions& options() const { return options_; }
 
  private:
   RMSpropOptions options_;
+  /// As in files of Keras 2's older optimizers, which add epsilon to the root.
+  bool old_epsilon_ = false;
 };
 
 }  // namespace cornu
