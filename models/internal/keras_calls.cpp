@@ -4,13 +4,46 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <cornu/framework/internal/registry.h>
 #include <cornu/layers/merging/merge.h>
-#include <cornu/layers/recurrent/rnn.h>
+#include <cornu/layers/recurrent/bidirectional.h>
+#include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/models/internal/model_state.h>
 
 namespace cornu::internal {
+
+namespace {
+
+/// Moves the states of `cell` from `flat`, where they begin at `next`, to the end of `nested`.
+void nest_states(const Cell& cell, const Config& flat, std::size_t& next, Config& nested) {
+  const auto* stack = dynamic_cast<const StackedRNNCells*>(&cell);
+  if (stack == nullptr) {
+    for (std::size_t i = 0; i < cell.state_size().size(); ++i)
+      nested.push_back(flat.as_list().at(next++));
+    return;
+  }
+  for (const AnyLayer& inner : stack->cells()) {
+    Config own = Config::list();
+    nest_states(*inner.get_if<Cell>(), flat, next, own);
+    nested.push_back(std::move(own));
+  }
+}
+
+}  // namespace
+
+Config nested_states(const AnyLayer& layer, const Config& states) {
+  std::vector<const RNN*> directions = {layer.get_if<RNN>()};
+  if (const auto* pair = layer.get_if<Bidirectional>())
+    directions = {&pair->forward_layer(), &pair->backward_layer()};
+  if (directions.front() == nullptr) return states;
+  Config nested = Config::list();
+  std::size_t next = 0;
+  for (const RNN* direction : directions) nest_states(direction->cell(), states, next, nested);
+  return nested;
+}
 
 CallStyle call_style(const AnyLayer& layer) {
   if (const auto* model = layer.get_if<Model>(); model && ModelAccess::state(*model).keras)

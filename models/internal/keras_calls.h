@@ -20,6 +20,9 @@ enum class CallStyle : std::uint8_t {
 
 CallStyle call_style(const AnyLayer& layer);
 
+/// The flat list `states` of `layer` as Keras takes it: a list for each of stacked cells.
+Config nested_states(const AnyLayer& layer, const Config& states);
+
 /// Whether it is Keras's MultiHeadAttention, which there takes the masks off its inputs.
 bool erases_masks_in_keras(const Layer& layer);
 

@@ -208,7 +208,7 @@ SavedCall KerasGraph::write_call(const Node& node) {
   if (!options.initial_state.empty()) {
     Config states = Config::list();
     for (const Tensor& state : options.initial_state) states.push_back(refer(state));
-    kwargs.set("initial_state", std::move(states));
+    kwargs.set("initial_state", nested_states(node.layer, states));
   }
   for (const auto& [name, field] : kTensorKeywords) {
     if ((options.*field).defined())
