@@ -69,3 +69,4 @@
 #include <cornu/models/optimizers/schedules.h>
 #include <cornu/models/optimizers/sgd.h>
 #include <cornu/models/sequential.h>
+#include <cornu/models/streaming/stream.h>

@@ -27,13 +27,6 @@ Shape adjusted(const Shape& shape, int rank) {
   return shape.rank() == rank - 1 ? shape.inserted(-1, 1) : shape;
 }
 
-Tensor conformed(const Tensor& x, const Tensor& declared) {
-  if (x.rank() == declared.rank() && x.dtype() == declared.dtype()) return x;
-  const Tensor shaped =
-      x.rank() == declared.rank() ? x : reshape(x, adjusted(x.shape(), declared.rank()));
-  return cast(shaped, declared.dtype()).with_mask(x.mask());
-}
-
 /// A Sequential leaves the sizes to its layers, so that Keras's habit of running one on sequences
 /// of another length works. No model minds the batch size.
 bool fits(const Shape& given, const Shape& declared, bool sequential) {
@@ -103,6 +96,13 @@ Tensor only(const Tensors& tensors, std::string_view layer, std::string_view rol
 }
 
 }  // namespace
+
+Tensor internal::conformed(const Tensor& x, const Tensor& declared) {
+  if (x.rank() == declared.rank() && x.dtype() == declared.dtype()) return x;
+  const Tensor shaped =
+      x.rank() == declared.rank() ? x : reshape(x, adjusted(x.shape(), declared.rank()));
+  return cast(shaped, declared.dtype()).with_mask(x.mask());
+}
 
 Model::Model(Inside /*inside*/, const ModelOptions& options)
     : Layer({.name = options.name, .trainable = options.trainable}) {

@@ -37,6 +37,9 @@ void adopt_graph(const Model& model, Tensors inputs, Tensors outputs, Config inp
 /// The same for tensors as a program gives them: one, several, or several by name.
 void adopt_graph(const Model& model, Tensors inputs, Tensors outputs);
 
+/// `x` with the rank and the dtype of `declared`, an input of a model.
+Tensor conformed(const Tensor& x, const Tensor& declared);
+
 /// Puts `input` before the layers of a Sequential that has no Input yet, and builds them.
 void start_stack(const Model& model, const Tensor& input);
 

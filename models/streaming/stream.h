@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <cornu/models/model.h>
+
+namespace cornu {
+
+namespace internal {
+struct StreamState;
+}
+
+struct StreamOptions {
+  /// The inputs that arrive piece by piece along axis 1. The rest are side inputs, given whole to
+  /// each call. By default, those whose axis 1 is open. If there is none, the first of rank 3 or
+  /// more, or else of rank 2; and those with as many steps that have such a rank or hold ids.
+  std::vector<std::string> sequence_inputs = {};
+  /// Layers that cannot say so themselves, such as a Lambda, but treat each step apart.
+  std::vector<std::string> step_by_step_layers = {};
+};
+
+/// Runs a model on a sequence that arrives in pieces, and gives what a call on all the steps so far
+/// would give for the new ones. It shares the model's weights and keeps its own states, so each
+/// thread can have its own stream of one model. Copying a stream shares it.
+class Stream {
+ public:
+  /// If the model cannot stream, an UnsupportedError names the layer and says why.
+  explicit Stream(const Model& model, const StreamOptions& options = {});
+
+  /// Takes one step: sequences come and go without their time axis. Results are on the CPU.
+  Tensor step(const Tensors& inputs) const;
+  /// Takes one step or more: sequences are (batch, steps, ...).
+  Tensor chunk(const Tensors& inputs) const;
+  /// The same two, for a model with several outputs.
+  Tensors step_outputs(const Tensors& inputs) const;
+  Tensors chunk_outputs(const Tensors& inputs) const;
+
+  /// The number of rows, which the first call or `set_states` fixes. Until then it is 0.
+  std::int64_t batch_size() const;
+
+  /// Copies of the states, on the CPU, with names such as "lstm/state_h".
+  Tensors states() const;
+  Tensors states(const std::vector<std::int64_t>& rows) const;
+  /// Takes all the states by position, or some by name. Given all, it may change the batch size.
+  /// They take the place of any `initial_state` in the model.
+  void set_states(const Tensors& states) const;
+  /// The same for `rows` alone, with one row of each state for each of them.
+  void set_states(const Tensors& states, const std::vector<std::int64_t>& rows) const;
+  /// Starts afresh, at any batch size.
+  void reset_states() const;
+  /// Starts `rows` afresh, and leaves the others be.
+  void reset_states(const std::vector<std::int64_t>& rows) const;
+
+  /// A stream that goes on from here by itself. This is cheaper than making a new one.
+  Stream clone() const;
+
+ private:
+  Shared<internal::StreamState> state_;
+};
+
+}  // namespace cornu
