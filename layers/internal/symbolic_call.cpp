@@ -7,7 +7,9 @@
 #include <vector>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/layers/convolution/window_layer.h>
 #include <cornu/layers/internal/keywords.h>
+#include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/node.h>
 
 namespace cornu::internal {
@@ -25,6 +27,28 @@ struct Guess {
 // The last are for layers that halve a size several times, and then double it again.
 constexpr std::array<Guess, 3> kGuesses = {
     {{{83, 89}, false}, {{83, 89}, true}, {{960, 1920}, true}}};
+
+/// How many times larger the guesses must be for the windows in `layer` to fit in them, and for
+/// their strides to leave the two apart.
+std::int64_t window_scale(const Layer& layer, const Tensors& inputs) {
+  const auto has_open_axis = [](const Tensor& x) {
+    return x.rank() > 2 && std::count(x.shape().begin() + 1, x.shape().end(), kAnySize) > 0;
+  };
+  if (std::none_of(inputs.begin(), inputs.end(), has_open_axis)) return 1;
+  // Layers side by side count as if they were in a row, so their product is bounded.
+  constexpr std::int64_t kMostProduct = 256, kCellsToAWindow = 32;
+  std::int64_t product = 1, largest = 1;
+  for_each_layer(layer, [&](const Layer& inner) {
+    const auto* windows = dynamic_cast<const detail::WindowLayer*>(&inner);
+    std::int64_t scale = 1;
+    for (int axis = 0; windows != nullptr && axis < windows->strides().rank(); ++axis) {
+      scale = std::max({scale, windows->strides()[axis], windows->extent(axis) / kCellsToAWindow});
+    }
+    largest = std::max(largest, scale);
+    product = std::min(product * scale, kMostProduct);
+  });
+  return std::max(product, largest);
+}
 
 /// One call on placeholders.
 class Trial {
@@ -100,8 +124,10 @@ Spec common_spec(const Tensor& a, const Tensor& b) {
   return spec;
 }
 
-Tensors add_node(const Layer& layer, const Tensors& inputs, const CallOptions& options,
-                 const Guess& guess, const Probe& probe) {
+Tensors add_node(const Layer& layer, const Tensors& inputs, const CallOptions& options, Guess guess,
+                 const Probe& probe) {
+  const std::int64_t scale = window_scale(layer, inputs);
+  for (std::int64_t& size : guess.open_sizes) size *= scale;
   const Trial first(inputs, options, guess, false, probe);
   const Trial second(inputs, options, guess, true, probe);
   Tensors results = first.results();  // A copy keeps their names and description.

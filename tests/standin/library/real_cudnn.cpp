@@ -7,17 +7,16 @@ namespace cornu::standin {
 
 namespace {
 
-template <class Function>
-Function* real_function(const char* name) {
+void* real_symbol(const char* name) {
   // In a namespace of its own, or its parts would call the stand-in's functions of the same names.
   static void* const library = dlmopen(LM_ID_NEWLM, REAL_CUDNN, RTLD_NOW);
   void* function = library != nullptr ? dlsym(library, name) : nullptr;
   if (function == nullptr)
     throw Violation{std::string("the real cuDNN cannot be asked for ") + name};
-  return reinterpret_cast<Function*>(function);
+  return function;
 }
 
-#define REAL(name) real_function<decltype(name)>(#name)
+#define REAL(name) reinterpret_cast<decltype(&(name))>(real_symbol(#name))
 
 /// One descriptor of a kind serves every question.
 template <class Descriptor>
