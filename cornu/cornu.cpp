@@ -55,6 +55,7 @@ void internal::register_builtin_classes() {
   register_noise_layers();
   register_activation_layers();
   register_attention_layers();
+  register_image_layers();
   register_normalization_layers();
   register_reshaping_layers();
   register_preprocessing_layers();

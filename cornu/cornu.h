@@ -25,6 +25,9 @@
 #include <cornu/layers/core/embedding.h>
 #include <cornu/layers/core/flatten.h>
 #include <cornu/layers/core/masking.h>
+#include <cornu/layers/image/augmentation.h>
+#include <cornu/layers/image/geometry.h>
+#include <cornu/layers/image/intensity.h>
 #include <cornu/layers/initializers/constant_initializers.h>
 #include <cornu/layers/initializers/random_initializers.h>
 #include <cornu/layers/initializers/variance_scaling.h>

@@ -10,6 +10,7 @@ void register_merging_layers();
 void register_noise_layers();
 void register_activation_layers();
 void register_attention_layers();
+void register_image_layers();
 void register_normalization_layers();
 void register_reshaping_layers();
 void register_preprocessing_layers();
