@@ -2,6 +2,7 @@
 
 #include <cornu/backends/cuda/convolution/convolutions.h>
 #include <cornu/backends/cuda/devices.h>
+#include <cornu/backends/cuda/normalizations.h>
 #include <cornu/backends/cuda/primitives.h>
 #include <cornu/backends/cuda/recurrent/recurrent.h>
 
@@ -114,6 +115,7 @@ class CudaBackend final : public Backend {
     run(cuda::recurrent_gradient, call, saved, gradients);
   }
   Convolutions* convolutions() override { return &convolutions_; }
+  Normalizations* normalizations() override { return &normalizations_; }
 
  private:
   template <class Function, class... Args>
@@ -125,6 +127,7 @@ class CudaBackend final : public Backend {
   Device device_;
   Context context_;
   CudnnConvolutions convolutions_{context_};
+  CudnnNormalizations normalizations_{context_};
 };
 
 Backend* make_backend(int index, const HostServices& services) {
