@@ -136,7 +136,8 @@ Tensor square(const Tensor& x) {
 }
 Tensor round(const Tensor& x) {
   if (x.is_symbolic()) return graph_node("Round", {x});
-  return is_floating(x.dtype()) ? unary(Unary::round, x) : copy(x);
+  const bool whole = is_integer(x.dtype()) || x.dtype() == DType::bool_;
+  return whole ? copy(x) : unary(Unary::round, x);
 }
 Tensor floor(const Tensor& x) {
   if (x.is_symbolic()) return graph_node("Floor", {x});

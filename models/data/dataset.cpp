@@ -235,7 +235,7 @@ Dataset grouped(const SourcePointer& source, std::vector<std::int64_t> boundarie
   require_at_least(1, batch_size, "batch_size");
   const Grouping grouping{batch_size,
                           options.drop_remainder,
-                          {means_pre(options.padding, "padding"), options.padding_value}};
+                          {means_pre(options.padding, "padding"), options.padding_value, 1}};
   if (source->table && boundaries.empty()) return dataset_of(*source->table, grouping);
   const Extent& before = source->extent;
   Extent extent{.endless = before.endless};

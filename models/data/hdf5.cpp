@@ -19,7 +19,12 @@ std::string_view image_holding(const MappedFile& file, const std::string& name) 
   if (file.kind() != FileKind::hdf5) file.refuse("an HDF5 file");
   const Hdf5Reader reader(file.bytes());
   if (reader.has(name)) return file.bytes();
-  std::vector<std::string> known = reader.arrays_below("");
+  std::vector<std::string> known;
+  try {
+    known = reader.arrays_below("");
+  } catch (const FileError& error) {
+    fail<FileError>("it has no data set {}. Its others cannot be listed: {}", excerpt(name), error.what());
+  }
   constexpr std::size_t kMostListed = 20;
   known.resize(std::min(known.size(), kMostListed));
   std::transform(known.begin(), known.end(), known.begin(), excerpt);

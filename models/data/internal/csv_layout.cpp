@@ -136,6 +136,15 @@ Preamble guess_preamble(const Rows& rows, std::size_t width, bool header_allowed
     return has_numbers(row) || is_missing(row.cells[0].raw);
   };
   const std::size_t first = std::find_if(rows.begin(), rows.end(), is_data) - rows.begin();
+  if (first > 0 && first < rows.size() && !rows[first].follows_blank) {
+    const CsvRow& above = rows[first - 1];
+    if (above.span() > 1 && above.cells.size() < width) {
+      above.refuse(above.span(),
+                   text("the header has {} names, but the rows have {} cells. Numbers "
+                        "with decimal commas need quotes, or another delimiter.",
+                        above.span(), width));
+    }
+  }
   if (header_allowed) refuse_numbered_header(rows, first, width);
   return {first == rows.size() ? 0 : first, false};
 }

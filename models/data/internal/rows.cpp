@@ -120,6 +120,7 @@ Tensor join_arrays(const Tensors& arrays, const Padding& padding) {
     steps = std::max(steps, array.shape()[1]);
     if (array.shape()[1] != first.shape()[1]) mask_rank = std::max(mask_rank, 2);
   }
+  if (mask_rank > 1) steps = std::max(steps, padding.least_steps);
   Tensors values, masks;
   for (const Tensor& array : arrays) {
     values.push_back(padded_to(array, steps, padding));
@@ -160,14 +161,13 @@ Tensor internal::pick_rows(const Tensor& array, Positions positions) {
 
 Tensor internal::pick_rows(const Ragged& sequences, Positions positions, const Padding& padding) {
   const BackendScope on_host(host_backend());
-  // Recurrent layers need a step, even if it is masked.
-  const std::int64_t steps = std::max<std::int64_t>(longest_of(sequences, positions), 1);
+  const std::int64_t steps = std::max(longest_of(sequences, positions), padding.least_steps);
   return padded_rows(sequences, positions, steps, padding, false);
 }
 
 Batch internal::join_batches(const std::vector<Batch>& parts, const Padding& padding) {
   Batch joined = parts.front();
-  if (parts.size() == 1) return joined;
+  if (parts.size() == 1 && joined.x.front().size() > 0) return joined;
   const BackendScope on_host(host_backend());
   for (const auto part : kParts) {
     Tensors& columns = joined.*part;

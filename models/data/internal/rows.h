@@ -17,9 +17,11 @@ using Positions = std::span<const std::int64_t>;
 struct Padding {
   bool before = false;
   double value = 0.0;
+  /// A batch of empty sequences gets a masked step, as recurrent layers need one.
+  std::int64_t least_steps = 0;
 
   /// The same for targets and weights.
-  Padding with_zeros() const { return {before, 0.0}; }
+  Padding with_zeros() const { return {before, 0.0, least_steps}; }
 };
 
 /// True for "pre" and false for "post". `option` names it in the error for anything else.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include <cornu/framework/ops.h>
+#include <cornu/framework/strings.h>
 #include <cornu/models/data/npy.h>
 #include <cornu/tests/support/checks.h>
 #include <cornu/tests/support/files.h>
@@ -139,6 +140,49 @@ TEST_F(Npy, RefusesAFileCutAnywhere) {
   for (std::size_t length = 0; length < whole.size(); ++length) {
     EXPECT_TRUE(throws<FileError>([&] { load(whole.substr(0, length)); }, {path})) << length;
   }
+}
+
+TEST_F(Npy, MapsAFileWithoutCopyingOrChangingIt) {
+  std::string padded = header("<f4", "(2, 3)", true);
+  padded.resize(118, ' ');
+  const std::string bytes = npy(padded, raw<float>({1, 2, 3, 4, 5, 6}));
+  const std::size_t before = memory_usage(Device()).in_use;
+  const Tensor row = load_npy(write_file(path, bytes), {.memory_map = true})[1];
+  EXPECT_EQ(memory_usage(Device()).in_use, before);
+  EXPECT_EQ(row.to_vector(), std::vector<float>({2, 4, 6}));
+  row.assign(0);
+  EXPECT_EQ(read_file(path), bytes);
+
+  write_file(path, npy(header(">i4", "(2,)"), raw<std::int32_t>({1, -2}, '>')));
+  EXPECT_TRUE(is_same(load_npy(path, {.memory_map = true}), Tensor({1, -2})));
+  write_file(path, bytes.substr(0, bytes.size() - 1));
+  EXPECT_THROW(load_npy(path, {.memory_map = true}), FileError);
+}
+
+TEST_F(Npy, HoldsStrings) {
+  const std::vector<std::string> texts = {"é😀", "a"};
+  EXPECT_EQ(
+      to_strings(load(npy(header(">U2", "(2,)"), raw<char32_t>({0xE9, 0x1F600, 'a', 0}, '>')))),
+      texts);
+  EXPECT_EQ(to_strings(load(npy(header("|S6", "(2,)"), "é😀a\0\0\0\0\0"s))), texts);
+  save_npy(path, string_tensor(texts));
+  EXPECT_TRUE(mentions(read_file(path), {"'<U2'"}));
+  EXPECT_EQ(to_strings(load_npy(path)), texts);
+}
+
+TEST_F(Npy, KeepsSeveralArraysInAnArchive) {
+  save_npz(path, {{"y", arange(3)}, {"x", noise({2, 2}, 1)}});
+  EXPECT_EQ(load_npz(path).names(), std::vector<std::string>({"x", "y"}));
+  EXPECT_TRUE(is_same(load_npz(path)["x"], noise({2, 2}, 1)));
+  save_npz(path, unstack(arange(12)));
+  EXPECT_TRUE(is_same(stack(load_npz(path)), arange(12)));
+
+  std::string damaged = read_file(path);
+  damaged[damaged.find("NUMPY") + 127] ^= 1;
+  EXPECT_TRUE(
+      throws<FileError>([&] { load_npz(write_file(path, damaged)); }, {"arr_0.npy", "damaged"}));
+  save_npy(path, arange(3));
+  EXPECT_TRUE(throws<FileError>([&] { load_npz(path); }, {"not a .npz", ".npy array"}));
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+target_link_libraries(${suite} PRIVATE HDF5::HDF5)
