@@ -4,6 +4,7 @@
 
 #include <cornu/cornu.h>
 
+#include "cells.h"
 #include "parts.h"
 
 namespace cornu::bench {
@@ -27,6 +28,11 @@ Call stack(double rate) { return deep_stack(LSTM(53, {.return_sequences = true})
 
 Call characters(const AnyLayer& recurrent) {
   return sequence_step({recurrent}, random::normal({64, 100, 128}));
+}
+
+template <HandWrittenLstm::Form kForm>
+Call custom() {
+  return characters(RNN(HandWrittenLstm(256, kForm), {.return_sequences = true}));
 }
 
 Call mlp() {
@@ -69,6 +75,12 @@ std::vector<Workload> all_workloads() {
        [] { return characters(GRU(256, {.return_sequences = true})); }},
       {"char_lstm_recurrent_dropout", "char_lstm with recurrent_dropout 0.2",
        [] { return characters(LSTM(256, {.recurrent_dropout = 0.2, .return_sequences = true})); }},
+      {"custom_lstm", "char_lstm with a cell written from the equations",
+       custom<HandWrittenLstm::Form::two_products>},
+      {"custom_joined_lstm", "the same, with one product of concatenate({x, h})",
+       custom<HandWrittenLstm::Form::one_product>},
+      {"custom_layer_norm_lstm", "custom_lstm with three LayerNormalization layers in the cell",
+       custom<HandWrittenLstm::Form::layer_norm>},
       {"stack", "forward pass, 3 bidirectional LSTM(53), 64 rows of 1 to 1000 steps",
        [] { return stack(0.0); }},
       {"stack_dropout", "the same, with Dropout(0.5) between them", [] { return stack(0.5); }},

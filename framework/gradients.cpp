@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/tape.h>
 #include <cornu/framework/ops/creation.h>
@@ -66,7 +67,9 @@ Tensors grad(const std::function<Tensor()>& function, const Tensors& sources,
 
 Tensor stop_gradient(const Tensor& x) {
   if (x.is_symbolic()) return graph_node("StopGradient", {x});
-  return untracked_view(x, impl(x).layout);
+  Tensor result = untracked_view(x, impl(x).layout);
+  StepTrace::note_stop_gradient(x, result);
+  return result;
 }
 
 }  // namespace cornu

@@ -11,6 +11,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/ops.h>
 
 namespace cornu::random {
@@ -24,6 +25,7 @@ class DrawOp : public Op {
   DrawOp(Distribution kind, RandomKey key) : kind_(kind), key_(key) {}
 
   std::string_view name() const override { return "random"; }
+  bool lower(StepBuilder& step) const override { return step.draw(); }
   void run(Forward& call) const override {
     call.backend.random(kind_, key_, view_of(call.outputs[0]));
   }
@@ -52,6 +54,7 @@ class DropoutOp : public Op {
   DropoutOp(double rate, RandomKey key) : rate_(rate), key_(key) {}
 
   std::string_view name() const override { return "dropout"; }
+  bool lower(StepBuilder& step) const override { return step.draw(); }
   void run(Forward& call) const override {
     call.backend.dropout(view_of(call.inputs[0]), rate_, key_, view_of(call.outputs[0]));
   }
@@ -81,6 +84,7 @@ class LibraryDropoutOp : public Op {
       : rate_(rate), mask_(std::move(mask)) {}
 
   std::string_view name() const override { return "dropout"; }
+  bool lower(StepBuilder& step) const override { return step.draw(); }
   void run(Forward& call) const override {
     const View x = view_of(call.inputs[0]), out = view_of(call.outputs[0]);
     if (mask_) call.backend.library_dropout_gradient(*mask_, x, out);

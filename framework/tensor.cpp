@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/internal/string_codes.h>
 #include <cornu/framework/internal/symbolic_mask.h>
 #include <cornu/framework/internal/transfer.h>
@@ -22,6 +23,11 @@ namespace {
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const auto &first = impl(a).storage, &second = impl(b).storage;
   return first && second && (first == second || first->borrowed || second->borrowed);
+}
+
+View view_to_read(const Tensor& tensor) {
+  StepTrace::refuse("reads tensor values on the host");
+  return view_of(tensor);
 }
 
 }  // namespace
@@ -92,12 +98,12 @@ Tensor Tensor::element(const Shape& position) const {
 }
 
 std::size_t Tensor::readable_size() const {
-  view_of(*this);  // Refuses a tensor with no values.
+  view_to_read(*this);  // Refuses a tensor with no values.
   return size();
 }
 
 void Tensor::read(void* destination, DType dtype, std::int64_t count) const {
-  const View source = view_of(*this);
+  const View source = view_to_read(*this);
   if (size() != count) {
     fail<ShapeError>(
         "item needs a tensor of one element, but the shape is {}. Use at or to_vector.", shape());
@@ -110,7 +116,7 @@ void Tensor::read(void* destination, DType dtype, std::int64_t count) const {
 }
 
 const void* Tensor::host_pointer(DType dtype) const {
-  const View view = view_of(*this);
+  const View view = view_to_read(*this);
   if (dtype != view.dtype)
     fail<DTypeError>("data was asked for {}, but the tensor holds {}. Use cast or to_vector.",
                      dtype, view.dtype);
@@ -121,6 +127,7 @@ const void* Tensor::host_pointer(DType dtype) const {
 
 void Tensor::assign(const Tensor& value) const {
   require_writable("assign", *this);
+  if (StepTrace::refuse(StepTrace::kOverwrites)) return;
   if (!broadcasts_to(value.shape(), shape())) {
     fail<ShapeError>("assign cannot broadcast a value of shape {} to {}.", value.shape(), shape());
   }
@@ -138,6 +145,7 @@ void Tensor::assign(const Tensor& value) const {
 
 void Tensor::assign(Scalar value) const {
   require_writable("assign", *this);
+  if (StepTrace::refuse(StepTrace::kOverwrites)) return;
   if (size() != 0) backend_of(*this).fill(value, view_for_update(*this));
 }
 

@@ -17,6 +17,7 @@
 #include <cornu/backends/cpu/pool.h>
 #include <cornu/backends/cpu/recurrent/recurrent.h>
 #include <cornu/backends/cpu/reductions.h>
+#include <cornu/backends/cpu/step/engine.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu::internal {
@@ -133,6 +134,7 @@ class CpuBackend final : public Backend {
     static cpu::OnednnConvolutions stateless;
     return &stateless;
   }
+  StepEngine* step_engine() override { return &cpu::step_engine(); }
   Normalizations* normalizations() override { return &cpu::normalizations(); }
 };
 

@@ -5,6 +5,7 @@
 #include <cornu/backends/cuda/normalizations.h>
 #include <cornu/backends/cuda/primitives.h>
 #include <cornu/backends/cuda/recurrent/recurrent.h>
+#include <cornu/backends/cuda/step/engine.h>
 
 namespace cornu::internal::cuda {
 namespace {
@@ -117,6 +118,8 @@ class CudaBackend final : public Backend {
   Convolutions* convolutions() override { return &convolutions_; }
   Normalizations* normalizations() override { return &normalizations_; }
 
+  StepEngine* step_engine() override { return step_engine_.get(); }
+
  private:
   template <class Function, class... Args>
   std::invoke_result_t<Function, Context&, Args&...> run(Function function, Args&... args) {
@@ -128,6 +131,7 @@ class CudaBackend final : public Backend {
   Context context_;
   CudnnConvolutions convolutions_{context_};
   CudnnNormalizations normalizations_{context_};
+  std::unique_ptr<StepEngine> step_engine_ = make_step_engine(context_);
 };
 
 Backend* make_backend(int index, const HostServices& services) {

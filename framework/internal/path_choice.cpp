@@ -28,12 +28,10 @@ bool declines(Path path, const RecurrentTraits& layer, const BatchFacts& batch) 
 /// What rules out every path but the unrolled one.
 void add_obstacles_to_kernels(const RecurrentTraits& layer, const BatchFacts& batch,
                               PathChoice& choice) {
-  choice.add(layer.convolves ? Obstacle::convolution : Obstacle::custom_cell,
-             !layer.custom_cell.empty());
+  choice.add(Obstacle::convolution, layer.convolves);
   choice.add(Obstacle::unroll, layer.unroll);
   choice.add(Obstacle::second_derivative, batch.tracking_depth > 1);
-  choice.add(Obstacle::no_activation_kernel, !layer.activation.kind);
-  choice.add(Obstacle::no_recurrent_activation_kernel, !layer.recurrent_activation.kind);
+  choice.add(Obstacle::untraceable, !batch.traceable);
 }
 
 bool library_has(Path library, CellKind cell, ActivationKind activation) {
@@ -46,11 +44,11 @@ bool library_has(Path library, CellKind cell, ActivationKind activation) {
 void add_obstacles_to_library(Path library, const RecurrentTraits& layer, const BatchFacts& batch,
                               PathChoice& choice) {
   choice.add(Obstacle::device, library != library_path(batch.device, Path::automatic));
-  if (!layer.custom_cell.empty()) return;
+  if (!layer.custom_cell.empty()) return choice.add(Obstacle::custom_cell, !layer.convolves);
   const auto& activation = layer.activation.kind;
   const auto& gates = layer.recurrent_activation.kind;
-  choice.add(Obstacle::activation, activation && !library_has(library, layer.cell, *activation));
-  choice.add(Obstacle::recurrent_activation, gates && *gates != ActivationKind::sigmoid);
+  choice.add(Obstacle::activation, !activation || !library_has(library, layer.cell, *activation));
+  choice.add(Obstacle::recurrent_activation, gates != ActivationKind::sigmoid);
   choice.add(Obstacle::recurrent_dropout, batch.training && layer.recurrent_dropout > 0);
   if (library == Path::cudnn) {
     choice.add(Obstacle::use_cudnn, layer.use_cudnn == false);
@@ -77,7 +75,8 @@ PathChoice fastest_path(const RecurrentTraits& layer, const BatchFacts& batch) {
   add_obstacles_to_library(library, layer, batch, choice);
   if (!has_kernels) return choice;
 
-  const bool prefers_fused = library == Path::onednn && !onednn_is_faster(layer, batch);
+  const bool prefers_fused =
+      library == Path::onednn && !layer.is_traced() && !onednn_is_faster(layer, batch);
   if (choice.obstacles.none() && !prefers_fused) {
     if (!declines(library, layer, batch)) return {library};
     choice.add(Obstacle::backend_declines_library);

@@ -43,6 +43,10 @@ struct RecurrentTraits {
   std::optional<bool> use_cudnn = {};
   DType dtype = DType::float32;
 
+  /// Whether the kernels lack the cell or an activation, so that the fused path traces its step.
+  bool is_traced() const {
+    return !custom_cell.empty() || !activation.kind || !recurrent_activation.kind;
+  }
   /// Activations that the kernels lack come out as linear.
   RecurrentSpec spec() const;
   friend bool operator==(const RecurrentTraits&, const RecurrentTraits&) = default;
@@ -54,6 +58,7 @@ struct BatchFacts {
   MaskKind mask = MaskKind::none;
   bool training = false;
   int tracking_depth = 0;
+  bool traceable = true;  ///< False if the step was traced, and refused.
   DeviceKind device = DeviceKind::cpu;
   /// Null for a device that is not at hand, which is taken to decline nothing.
   const Backend* backend = nullptr;
@@ -69,14 +74,13 @@ enum class Obstacle : std::uint8_t {
   device,
   fused_is_faster,
   // Against the fused loop, and so against the library too.
-  custom_cell,
   convolution,
   unroll,
   second_derivative,
-  no_activation_kernel,
-  no_recurrent_activation_kernel,
+  untraceable,
   backend_declines_fused,
   // Against the library.
+  custom_cell,
   use_cudnn,
   steps,
   elements,

@@ -57,7 +57,8 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
     case Obstacle::fused_is_faster:
       return {"fused is faster than oneDNN at these sizes"};
     case Obstacle::custom_cell:
-      return {text("cell is a {}", layer.custom_cell), "only the built-in cells have kernels"};
+      return {text("cell is a {}", layer.custom_cell),
+              text("{} has only the built-in cells", library)};
     case Obstacle::convolution:
       return {"the cell is a convolution", "no other path has those"};
     case Obstacle::unroll:
@@ -65,11 +66,8 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
     case Obstacle::second_derivative:
       return {"the gradient is itself differentiated",
               "only the path of unroll = true allows that"};
-    case Obstacle::no_activation_kernel:
-      return {"activation is " + shown(layer.activation), "the kernels lack it"};
-    case Obstacle::no_recurrent_activation_kernel:
-      return {"recurrent_activation is " + shown(layer.recurrent_activation),
-              "the kernels lack it"};
+    case Obstacle::untraceable:
+      return {"the cell's step " + context.refusal, "such a step cannot be traced"};
     case Obstacle::backend_declines_fused:
       return {"the backend declines the fused loop",
               backend_reason(Path::fused, layer, context.backend)};

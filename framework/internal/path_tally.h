@@ -18,6 +18,7 @@ struct ReasonContext {
   DeviceKind device = DeviceKind::cpu;
   const Backend* backend = nullptr;
   Path forced = Path::automatic;
+  std::string refusal = {};  ///< What the step does that cannot be traced.
 };
 
 /// Counts a layer's choices, without a lock, and puts them into words when asked.

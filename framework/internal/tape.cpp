@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/arithmetic.h>
 
 namespace cornu::internal {
@@ -138,7 +139,11 @@ int tracking_depth(const Tensors& tensors) {
 
 bool is_tracked(const Tensors& tensors) { return tracking_depth(tensors) > 0; }
 
-bool is_recorded(const Tensors& tensors) { return is_tracked(tensors); }
+int open_tapes() { return static_cast<int>(recording.size()); }
+
+bool is_recorded(const Tensors& tensors) {
+  return StepTrace::active() != nullptr || is_tracked(tensors);
+}
 
 bool is_source(const Tensor& tensor) {
   return std::any_of(recording.begin(), recording.end(),
@@ -150,6 +155,7 @@ void record(const std::shared_ptr<const Op>& op, const Tensors& inputs, const Te
   for (Tape* tape : recording) {
     if (tape->follows_any(inputs)) tape->add(op, inputs, outputs, saved);
   }
+  if (StepTrace* trace = StepTrace::active()) trace->add(*op, inputs, outputs);
 }
 
 }  // namespace cornu::internal

@@ -61,5 +61,7 @@ class Tape {
 
 /// Whether a tape on this thread differentiates with respect to `tensor` itself.
 bool is_source(const Tensor& tensor);
+/// How many tapes are recording on this thread.
+int open_tapes();
 
 }  // namespace cornu::internal

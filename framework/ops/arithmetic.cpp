@@ -4,6 +4,7 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
@@ -99,6 +100,7 @@ class BinaryOp : public Op {
   explicit BinaryOp(Binary kind) : kind_(kind), rule_(rule_for(kind)) {}
 
   std::string_view name() const override { return rule_.name; }
+  bool lower(StepBuilder& step) const override { return step.binary(kind_); }
   void run(Forward& call) const override {
     const View out = view_of(call.outputs[0]);
     call.backend.binary(kind_, broadcast_view(call.inputs[0], out.shape),

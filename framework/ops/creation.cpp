@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/shaping.h>
@@ -19,6 +20,7 @@ class FillOp : public Op {
  public:
   explicit FillOp(Scalar value) : value_(value) {}
   std::string_view name() const override { return "full"; }
+  bool lower(StepBuilder& step) const override { return step.fill(value_); }
   void run(Forward& call) const override { call.backend.fill(value_, view_of(call.outputs[0])); }
 
  private:
@@ -40,6 +42,7 @@ class IotaOp : public Op {
 class CopyOp : public Op {
  public:
   std::string_view name() const override { return "cast"; }
+  bool lower(StepBuilder& step) const override { return step.copy(); }
   void run(Forward& call) const override {
     call.backend.copy(view_of(call.inputs[0]), view_of(call.outputs[0]));
   }

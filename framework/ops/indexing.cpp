@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/creation.h>
 
@@ -85,6 +86,7 @@ class GetItemOp : public Op {
   explicit GetItemOp(std::span<const Index> indices) : subscript_(indices.begin(), indices.end()) {}
 
   std::string_view name() const override { return "get_item"; }
+  bool lower(StepBuilder& step) const override { return step.view(); }
   Tensors gradient(const Backward& call) const override {
     const auto& [shape, dtype] = call.input_specs[0];
     return with_part(zeros(shape, dtype), subscript_, call.gradient());

@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/indices.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
@@ -32,6 +33,7 @@ class SplitOp : public Op {
   explicit SplitOp(int axis) : axis_(axis) {}
 
   std::string_view name() const override { return "split"; }
+  bool lower(StepBuilder& step) const override { return step.view(); }
   Tensors gradient(const Backward& call) const override {
     Tensors parts = call.gradients;
     for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -55,6 +57,7 @@ class ConcatenateOp : public Op {
       : axis_(axis), sizes_(std::move(sizes)) {}
 
   std::string_view name() const override { return "concatenate"; }
+  bool lower(StepBuilder& step) const override { return step.concatenate(axis_); }
   void run(Forward& call) const override {
     const Tensor& out = call.outputs[0];
     const std::vector<Layout> parts = parts_of(impl(out).layout, axis_, sizes_);

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/broadcast.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/math.h>
@@ -21,6 +22,7 @@ class CompareOp : public Op {
   explicit CompareOp(Comparison kind) : kind_(kind) {}
 
   std::string_view name() const override { return "A comparison"; }
+  bool lower(StepBuilder& step) const override { return step.compare(kind_); }
   void run(Forward& call) const override {
     const View out = view_of(call.outputs[0]);
     call.backend.compare(kind_, broadcast_view(call.inputs[0], out.shape),
@@ -34,6 +36,7 @@ class CompareOp : public Op {
 class WhereOp : public Op {
  public:
   std::string_view name() const override { return "where"; }
+  bool lower(StepBuilder& step) const override { return step.select(); }
   void run(Forward& call) const override {
     const View out = view_of(call.outputs[0]);
     const auto input = [&](int i) { return broadcast_view(call.inputs[i], out.shape); };

@@ -6,6 +6,8 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/step/builder.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
@@ -80,6 +82,7 @@ class UnaryOp : public Op {
   explicit UnaryOp(Unary kind) : kind_(kind), rule_(rule_for(kind)) {}
 
   std::string_view name() const override { return rule_.name; }
+  bool lower(StepBuilder& step) const override { return step.unary(kind_); }
   void run(Forward& call) const override {
     call.backend.unary(kind_, view_of(call.inputs[0]), view_of(call.outputs[0]));
   }
@@ -114,6 +117,7 @@ void internal::unary_in_place(Unary kind, const Tensor& x) {
   require_writable(op->name(), x);
   if (x.is_symbolic())
     fail<UnsupportedError>("A symbolic tensor cannot be overwritten. Use {}(x).", op->name());
+  if (StepTrace::refuse(StepTrace::kOverwrites)) return;
   const Tensor before = is_tracked(x) ? copy(x) : Tensor();
   if (!is_placeholder(x) && x.size() > 0) {
     const View view = view_for_update(x);

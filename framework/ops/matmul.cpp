@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
@@ -46,6 +47,7 @@ Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias = {});
 class MatmulOp : public Op {
  public:
   std::string_view name() const override { return "matmul"; }
+  bool lower(StepBuilder& step) const override { return step.product(); }
   void run(Forward& call) const override {
     const Tensor &a = call.inputs[0], &bias = call.inputs[2], &out = call.outputs[0];
     if (a.shape().back() > 0) {

@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
 
@@ -30,6 +31,7 @@ class ReduceOp : public Op {
   ReduceOp(Reduction kind, std::string_view name) : kind_(kind), name_(name) {}
 
   std::string_view name() const override { return name_; }
+  bool lower(StepBuilder& step) const override { return step.reduce(kind_); }
   void run(Forward& call) const override {
     const View out = view_of(call.outputs[0]);
     if (call.inputs[0].size() == 0) return call.backend.fill(kind_ == Reduction::prod ? 1 : 0, out);
@@ -54,6 +56,7 @@ class ReduceOp : public Op {
 class CumulativeSumOp : public Op {
  public:
   std::string_view name() const override { return "cumsum"; }
+  bool lower(StepBuilder& step) const override { return step.cumulative_sum(); }
   void run(Forward& call) const override {
     call.backend.cumulative_sum(view_of(call.inputs[0]), view_of(call.outputs[0]));
   }

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/builder.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/tape.h>
 
@@ -19,6 +20,7 @@ namespace {
 class ReshapeOp : public Op {
  public:
   std::string_view name() const override { return "reshape"; }
+  bool lower(StepBuilder& step) const override { return step.view(); }
   Tensors gradient(const Backward& call) const override {
     const Shape& shape = call.input_specs[0].shape;
     return call.gradient().shape() == shape ? call.gradient() : reshape(call.gradient(), shape);
@@ -30,6 +32,7 @@ class TransposeOp : public Op {
   explicit TransposeOp(const Shape& order) : order_(order) {}
 
   std::string_view name() const override { return "transpose"; }
+  bool lower(StepBuilder& step) const override { return step.view(); }
   Tensors gradient(const Backward& call) const override {
     Shape inverse = order_;
     for (int axis = 0; axis < order_.rank(); ++axis) inverse[static_cast<int>(order_[axis])] = axis;
@@ -43,6 +46,7 @@ class TransposeOp : public Op {
 class BroadcastOp : public Op {
  public:
   std::string_view name() const override { return "broadcast_to"; }
+  bool lower(StepBuilder& step) const override { return step.view(); }
   Tensors gradient(const Backward& call) const override {
     return sum_to_shape(call.gradient(), call.input_specs[0].shape);
   }
@@ -53,6 +57,7 @@ class FlipOp : public Op {
   explicit FlipOp(const Shape& axes) : axes_(axes) {}
 
   std::string_view name() const override { return "flip"; }
+  bool lower(StepBuilder& step) const override { return step.view(); }
   Tensors gradient(const Backward& call) const override { return flip(call.gradient(), axes_); }
 
  private:

@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/shaping.h>
@@ -130,6 +131,7 @@ void LayerCall::build(const std::vector<Shape>& shapes) {
   if (state_.built) return;
   const BackendScope scope(*state_.backend);
   const RandomStreamScope draws(false);  // Initializers draw for real, even inside a probe.
+  const StepTrace::Pause untraced;
   const bool was_first = std::exchange(first_, true);
   const std::size_t weight_count = state_.weights.size();
   try {

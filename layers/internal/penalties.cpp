@@ -4,6 +4,7 @@
 
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/reductions.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_call.h>
@@ -20,6 +21,8 @@ struct Penalty {
   Tensor value;
 };
 
+constexpr std::string_view kAddsALoss = "adds to the loss";
+
 thread_local std::vector<Penalty> penalties;
 thread_local int muting_scopes = 0;
 
@@ -28,6 +31,7 @@ thread_local int muting_scopes = 0;
 void internal::forget_penalties() { penalties.clear(); }
 
 void internal::note_penalty(const Layer& layer, const Tensor& penalty) {
+  if (StepTrace::refuse(kAddsALoss)) return;
   if (!NoPenalties::active() && !is_placeholder(penalty))
     penalties.push_back({LayerAccess::state(layer).id, widened(penalty)});
 }
@@ -43,7 +47,7 @@ void Layer::add_loss(const Tensor& loss) const {
         "regularizer.",
         label());
   }
-  note_penalty(*this, sum(loss));
+  if (!StepTrace::refuse(kAddsALoss)) note_penalty(*this, sum(loss));
 }
 
 Tensors Layer::losses() const {

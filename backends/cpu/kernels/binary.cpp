@@ -4,26 +4,12 @@
 #define HWY_TARGET_INCLUDE "cornu/backends/cpu/kernels/binary.cpp"
 #include <hwy/foreach_target.h>
 
+#include <cornu/backends/cpu/kernels/binary-inl.h>
 #include <cornu/backends/cpu/kernels/loops-inl.h>
-#include <cornu/backends/cpu/kernels/vector_math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::internal::cpu::HWY_NAMESPACE {
 namespace {
-
-template <Binary kKind, class D, class V>
-HWY_INLINE V apply(D d, V a, V b) {
-  if constexpr (kKind == Binary::add) return hn::Add(a, b);
-  if constexpr (kKind == Binary::subtract) return hn::Sub(a, b);
-  if constexpr (kKind == Binary::multiply) return hn::Mul(a, b);
-  if constexpr (kKind == Binary::divide) return hn::Div(a, b);
-  if constexpr (kKind == Binary::relu_gradient)
-    return hn::IfThenElseZero(hn::Gt(a, hn::Zero(d)), b);
-  if constexpr (kKind == Binary::sigmoid_gradient)
-    return hn::Mul(hn::Mul(b, a), hn::Sub(Splat(d, 1), a));
-  if constexpr (kKind == Binary::tanh_gradient) return hn::Mul(b, hn::NegMulAdd(a, a, Splat(d, 1)));
-  if constexpr (kKind == Binary::silu_gradient) return hn::Mul(b, SiluGradient(d, a));
-}
 
 template <Binary kKind, class T>
 HWY_INLINE T apply(T a, T b) {
@@ -40,9 +26,9 @@ HWY_INLINE T apply(T a, T b) {
 template <Binary kKind, class T>
 void binary_span(const Span& span) {
   const T *a = span.input<T>(0), *b = span.input<T>(1);
-  if constexpr (std::is_floating_point_v<T> && (kKind < Binary::maximum || kKind > Binary::power)) {
+  if constexpr (std::is_floating_point_v<T> && has_vector_form(kKind)) {
     write_vectors<T>(span, [=](auto d, std::int64_t i) HWY_ATTR {
-      return apply<kKind>(d, hn::LoadU(d, a + i), hn::LoadU(d, b + i));
+      return Combine<kKind>(d, hn::LoadU(d, a + i), hn::LoadU(d, b + i));
     });
   } else {
     write_elements(span.output<T>(), span.count,

@@ -138,10 +138,13 @@ void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions&
         label_of(cell), x.shape());
   }
   check_features(cell, cell, x.shape());
-  if (options.initial_state.empty()) return;
-  std::vector<Shape> states;
-  add_state_shapes(cell, x.shape().front(), states);
-  check_states(cell, options.initial_state, states);
+  if (!options.initial_state.empty()) check_cell_states(cell, options.initial_state, x.shape()[0]);
+}
+
+void check_cell_states(const Cell& cell, const Tensors& states, std::int64_t batch) {
+  std::vector<Shape> shapes;
+  add_state_shapes(cell, batch, shapes);
+  check_states(cell, states, shapes);
 }
 
 }  // namespace cornu::internal

@@ -15,4 +15,7 @@ void check_sequence_call(const Layer& owner, std::initializer_list<const RNN*> d
 /// Checks a call of a cell as a layer.
 void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions& options);
 
+/// Refuses states that are not as `state_size` says.
+void check_cell_states(const Cell& cell, const Tensors& states, std::int64_t batch);
+
 }  // namespace cornu::internal

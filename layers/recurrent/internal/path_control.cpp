@@ -22,12 +22,17 @@ PathSurvey::~PathSurvey() { running = enclosing_; }
 PathSurvey* PathSurvey::active() { return running; }
 
 void PathSurvey::note(const RNN& layer, BatchFacts batch) {
-  const RecurrentState& state = RecurrentAccess::state(layer);
+  RecurrentState& state = RecurrentAccess::state(layer);
   const ReasonContext context = reason_context(layer, device_.value_or(layer.device()), forced_);
   batch.training = training_;
   batch.tracking_depth = training_ ? 1 : 0;
   batch.device = context.device;
   batch.backend = context.backend;
+  if (state.traits.is_traced() &&
+      choose_path(state.traits, batch, context.forced).path == Path::fused) {
+    batch.traceable =
+        state.tracer.examine(layer.cell(), {batch.batch, batch.features, training_, true});
+  }
   tallies_[&state].add(choose_path(state.traits, batch, context.forced));
   saw_padding_ = saw_padding_ || batch.mask != MaskKind::none;
 }
@@ -39,7 +44,8 @@ const PathTally& PathSurvey::tally(const RNN& layer) {
 ReasonContext reason_context(const RNN& layer, const Device& device, std::optional<Path> forced) {
   return {.device = device.kind(),
           .backend = device == layer.device() ? layer.backend() : nullptr,
-          .forced = forced.value_or(RecurrentAccess::state(layer).forced)};
+          .forced = forced.value_or(RecurrentAccess::state(layer).forced),
+          .refusal = RecurrentAccess::state(layer).tracer.refusal()};
 }
 
 void require_possible(const Layer& owner, const RNN& layer, const PathChoice& choice) {
@@ -61,6 +67,7 @@ void warn_of_leaving_cudnn(const Layer& owner, const RNN& layer, const PathChoic
   const bool intended = choice.has(Obstacle::forced) || state.traits.use_cudnn == false;
   // A ConvLSTM has no faster path to leave, and its convolutions are cuDNN's.
   if (state.traits.convolves) return;
+  if (choice.has(Obstacle::custom_cell) && choice.path == Path::fused) return;  // Nor has this.
   if (choice.path == Path::cudnn || intended || layer.device().kind() != DeviceKind::cuda) return;
   if (state.warned_of_leaving_cudnn.exchange(true)) return;
   log_at(LogLevel::warning,

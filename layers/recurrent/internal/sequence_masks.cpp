@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/creation.h>
 
 namespace cornu::internal {
@@ -16,6 +17,7 @@ SequenceMasks::SequenceMasks() : enclosing_(std::exchange(running, this)) {}
 SequenceMasks::~SequenceMasks() { running = enclosing_; }
 
 Tensor SequenceMasks::next(const Shape& shape, DType dtype, double rate, const Seed& seed) {
+  const StepTrace::Pause drawn_once;
   const auto draw = [&] { return random::dropout(ones(shape, dtype), rate, {.seed = seed}); };
   if (running == nullptr) return draw();
   if (running->next_ == running->masks_.size()) running->masks_.push_back(draw());

@@ -1,14 +1,17 @@
 #include <cornu/layers/recurrent/internal/sequence_run.h>
 
 #include <array>
+#include <optional>
 #include <utility>
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/tape.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/stages.h>
+#include <cornu/layers/recurrent/internal/traced_loop.h>
 #include <cornu/layers/recurrent/internal/unrolled_loop.h>
 
 namespace cornu::internal {
@@ -36,7 +39,12 @@ class MatchedRun {
 
   SequenceResult run() {
     const Path path = decide();
-    SequenceResult result = path == Path::unrolled ? run_steps() : run_kernel(path);
+    SequenceResult result;
+    if (traced_) {
+      result = {traced_->output, traced_->states};
+    } else {
+      result = path == Path::unrolled || traits_.is_traced() ? run_steps() : run_kernel(path);
+    }
     if (!is_placeholder(x_) && PathSurvey::active() == nullptr) carry(result.states);
     for (Tensor& output : result.outputs) output = cast(output, owner_.compute_dtype());
     for (Tensor& state : result.states) state = cast(state, owner_.compute_dtype());
@@ -44,8 +52,6 @@ class MatchedRun {
   }
 
  private:
-  bool is_builtin() const { return traits_.custom_cell.empty(); }
-
   void prepare(std::size_t d) {
     const Direction& direction = directions_[d];
     Tensors& states = initial_states_[d];
@@ -54,7 +60,7 @@ class MatchedRun {
     }
     // A placeholder's batch size may be a stand-in, which the carried states would not fit.
     if (states.empty() && !is_placeholder(x_)) states = state_of(direction).carried_states;
-    if (!is_builtin()) return;
+    if (traits_.is_traced()) return;
 
     RecurrentOperands& operands = operands_[d];
     operands = RecurrentAccess::weights_of(direction.layer.cell());
@@ -65,19 +71,32 @@ class MatchedRun {
   }
 
   int depth() const {
+    // A step may read any tensor at all.
+    if (traits_.is_traced()) return open_tapes();
     const auto& [a, b] = operands_;
     return tracking_depth({x_, a.kernel, a.recurrent_kernel, a.bias, a.initial_h, a.initial_c,
                            b.kernel, b.recurrent_kernel, b.bias, b.initial_h, b.initial_c});
   }
 
+  /// Whether a step can be traced is only found by trying, so a traced call is made here.
+  PathChoice choose(BatchFacts batch, Path forced) {
+    const PathChoice choice = choose_path(traits_, batch, forced);
+    const bool goes_fused = choice.path == Path::fused && !choice.has(Obstacle::forced_in_vain);
+    if (!goes_fused || !traits_.is_traced() || is_placeholder(x_)) return choice;
+    const Direction& only = directions_[0];
+    traced_ = run_traced(only.layer, x_, mask_, initial_states_[0], only.flip_output);
+    batch.traceable = traced_.has_value();
+    return choose_path(traits_, batch, forced);
+  }
+
   /// For a call that is only made to find shapes or paths, and so must not be refused.
-  Path possible_path(const BatchFacts& batch) const {
-    const PathChoice choice = choose_path(traits_, batch);
+  Path possible_path(const BatchFacts& batch) {
+    const PathChoice choice = choose(batch, Path::automatic);
     return choice.has(Obstacle::cudnn_required) ? Path::unrolled : choice.path;
   }
 
   /// Chooses the path, and counts the batch.
-  Path decide() const {
+  Path decide() {
     // With nothing to compute there is nothing to choose, and no backend may see an empty view.
     if (x_.size() == 0) return Path::unrolled;
     const RNN& layer = directions_[0].layer;
@@ -95,7 +114,7 @@ class MatchedRun {
     }
     if (is_placeholder(x_)) return possible_path(batch);
 
-    const PathChoice choice = choose_path(traits_, batch, state_of(directions_[0]).forced);
+    const PathChoice choice = choose(batch, state_of(directions_[0]).forced);
     require_possible(owner_, layer, choice);
     warn_of_leaving_cudnn(owner_, layer, choice);
     for (const Direction& direction : directions_) state_of(direction).tally.add(choice);
@@ -143,10 +162,11 @@ class MatchedRun {
   Tensor mask_;
   std::array<Tensors, 2> initial_states_;
   std::array<RecurrentOperands, 2> operands_;
+  std::optional<CellOutput> traced_;
 };
 
 bool match(const RecurrentState& a, const RecurrentState& b) {
-  return a.traits.custom_cell.empty() && a.traits == b.traits && a.forced == b.forced;
+  return !a.traits.is_traced() && a.traits == b.traits && a.forced == b.forced;
 }
 
 }  // namespace

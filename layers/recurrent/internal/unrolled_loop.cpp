@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/shaping.h>
@@ -19,6 +20,16 @@ CellOutput run_unrolled(const RNN& layer, const Tensor& x, const Tensor& mask, T
   }
   const Cell& cell = layer.cell();
   const std::int64_t batch = x.shape()[0], steps = x.shape()[1];
+  if (is_placeholder(x)) {
+    rehearse_step(cell, {batch, x.shape()[2], RecurrentAccess::training(), true});
+    const Shape shape{batch, steps, cell.output_size()};
+    CellOutput shapes{placeholder(options.return_sequences ? shape : shape.without(1), x.dtype()),
+                      {}};
+    for (const std::int64_t width : cell.state_size()) {
+      shapes.states.push_back(placeholder({batch, width}, x.dtype()));
+    }
+    return shapes;
+  }
   if (states.empty()) states = cell.get_initial_state(batch);
   if (steps == 0) {
     const Shape shape{batch, 0, cell.output_size()};

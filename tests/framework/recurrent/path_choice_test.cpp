@@ -40,8 +40,9 @@ void expect_choices(const std::vector<Case>& cases, Path forced = Path::automati
     const auto& [layer, batch, path, reasons] = cases[i];
     const PathChoice choice = choose_path(layer, batch, forced);
     EXPECT_EQ(to_string(choice.path), to_string(path)) << "case " << i;
-    EXPECT_EQ(reasons_for(choice, layer, {.device = batch.device, .forced = forced}), reasons)
-        << "case " << i;
+    const ReasonContext context{
+        .device = batch.device, .forced = forced, .refusal = "reads values"};
+    EXPECT_EQ(reasons_for(choice, layer, context), reasons) << "case " << i;
   }
 }
 
@@ -113,21 +114,31 @@ TEST(PathRule, TakesOneDnnOnlyWhereItAppliesAndIsFaster) {
   });
 }
 
-TEST(PathRule, UnrollsWhatNoKernelCanRun) {
+TEST(PathRule, TracesWhatHasNoKernel) {
   expect_choices({
-      {{.unroll = true}, {}, Path::unrolled, {"unroll is true; every other path needs false"}},
       {{.activation = {"softmax"}},
        {},
-       Path::unrolled,
-       {R"(activation is "softmax"; the kernels lack it)"}},
+       Path::fused,
+       {R"(activation is "softmax"; oneDNN needs "tanh")"}},
       {{.recurrent_activation = {}},
-       {},
-       Path::unrolled,
-       {"recurrent_activation is a function; the kernels lack it"}},
+       {.device = kGpu},
+       Path::fused,
+       {R"(recurrent_activation is a function; cuDNN needs "sigmoid")"}},
       {{.custom_cell = "MyCell"},
        {.mask = MaskKind::holes},
+       Path::fused,
+       {"cell is a MyCell; oneDNN has only the built-in cells"}},
+  });
+}
+
+TEST(PathRule, UnrollsWhatNoLoopCanRun) {
+  expect_choices({
+      {{.unroll = true}, {}, Path::unrolled, {"unroll is true; every other path needs false"}},
+      {{.custom_cell = "MyCell"},
+       {.traceable = false},
        Path::unrolled,
-       {"cell is a MyCell; only the built-in cells have kernels"}},
+       {"the cell's step reads values; such a step cannot be traced",
+        "cell is a MyCell; oneDNN has only the built-in cells"}},
       {{},
        {.tracking_depth = 2},
        Path::unrolled,

@@ -53,8 +53,8 @@ std::vector<Case> cases_that_leave_cudnn() {
       {options(), "mask has padding on the left", Path::fused, "LSTM", Padding::left},
       {options(), "mask has holes", Path::fused, "GRU", Padding::holes},
       {options({{"unroll", true}}), "unroll", Path::unrolled},
-      {options({{"activation", "softmax"}}), "activation", Path::unrolled},
-      {options({{"recurrent_activation", "softmax"}}), "recurrent_activation", Path::unrolled},
+      {options({{"activation", "softmax"}}), "activation"},
+      {options({{"recurrent_activation", "softmax"}}), "recurrent_activation"},
       {options(), "65535 steps", Path::fused, "SimpleRNN", Padding::none, 65536},
   };
 }

@@ -106,8 +106,8 @@ void run_backward(const RecurrentCall& call, const Sweeps<T>& sweeps,
                   const RecurrentGradients& gradients) {
   std::array<PackedWeights<T>, 2> weights;
   for (int d = 0; d < call.direction_count; ++d) {
-    weights[d] = pack_transposed_weights(call.directions[d].recurrent_kernel, sweeps[d]->layout,
-                                         sweeps[d]->kernels);
+    weights[d] = pack_transposed_weights(call.directions[d].recurrent_kernel,
+                                         sweeps[d]->layout.gates, sweeps[d]->kernels);
   }
   for_each_group(call, sweeps, [&](int d, const RowGroup& group) {
     GroupBackward<T>(call, call.directions[d], gradients.directions[d], *sweeps[d], *weights[d],

@@ -175,8 +175,7 @@ class GroupForward {
 /// How many threads the call is worth.
 std::int64_t threads_for(const RecurrentCall& call, const Layout& layout) {
   const Reading reading(call, false);
-  std::int64_t slots = 0;
-  for (std::int64_t row = 0; row < reading.rows(); ++row) slots += reading.live_steps(row);
+  const std::int64_t slots = reading.live_steps();
   return std::min(part_count(slots * call.direction_count * layout.slot_cost(), kWorkPerThread),
                   reading.rows() * call.direction_count);
 }
@@ -200,8 +199,8 @@ Sweeps<T> run_forward(const RecurrentCall& call) {
     if (call.will_differentiate) {
       sweep.records = OwnedMatrix<T>(sweep.schedule.slot_count(), sweep.layout.record_width());
     }
-    weights[d] = {pack_weights(direction.kernel, sweep.layout, kernels),
-                  pack_weights(direction.recurrent_kernel, sweep.layout, kernels),
+    weights[d] = {pack_weights(direction.kernel, sweep.layout.gates, kernels),
+                  pack_weights(direction.recurrent_kernel, sweep.layout.gates, kernels),
                   pack_bias(direction.bias, sweep.layout, kernels)};
   }
   for_each_group(call, sweeps, [&](int d, const RowGroup& group) {

@@ -9,26 +9,13 @@ namespace {
 
 constexpr std::int64_t kChunkSlots = 72;
 
-template <class T>
-void clear_masked_steps(const Reading& reading, std::int64_t features, const Rows<T>& d_input) {
-  constexpr std::int64_t kElementsPerThread = 1 << 17;
-  const std::int64_t grain = kElementsPerThread / (reading.steps() * features);
-  parallel_for(reading.rows(), grain, [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t row = first; row < last; ++row) {
-      for (std::int64_t t = 0; t < reading.steps(); ++t) {
-        if (!reading.is_live(row, t)) std::fill_n(d_input.at(row, t), features, T{0});
-      }
-    }
-  });
-}
-
 /// Adds one direction's share at the live steps, or with `is_first` overwrites them.
 template <class T>
 void add_direction(const RecurrentDirection& direction, const Sweep<T>& sweep, bool is_first,
                    const Rows<T>& d_input) {
   const Layout& layout = sweep.layout;
   const Kernels<T>& kernels = sweep.kernels;
-  const PackedWeights<T> weights = pack_transposed_weights(direction.kernel, layout, kernels);
+  const PackedWeights<T> weights = pack_transposed_weights(direction.kernel, layout.gates, kernels);
   const Rows<const T> dropout(direction.input_dropout);
 
   const auto add_chunk = [&](std::int64_t first_slot, std::int64_t slots, Matrix<T> undropped) {
@@ -66,7 +53,7 @@ void write_input_gradient(const RecurrentCall& call, const Sweeps<T>& sweeps,
   const Rows<T> d_input(gradients.input);
   if (!d_input.present()) return;
   const Reading reading(call, false);
-  if (reading.has_mask()) clear_masked_steps(reading, sweeps[0]->layout.features, d_input);
+  clear_masked_steps(reading, sweeps[0]->layout.features, d_input);
   for (int d = 0; d < call.direction_count; ++d) {
     add_direction(call.directions[d], *sweeps[d], d == 0, d_input);
   }

@@ -10,37 +10,44 @@ namespace {
 
 constexpr std::int64_t kElementsPerThread = 1 << 16;
 
+/// The columns of a kernel, gate by gate.
+struct Gates {
+  Gates(const View& weights, int gates, std::int64_t lanes)
+      : count(gates), units(weights.shape[1] / gates), strips((units + lanes - 1) / lanes) {}
+
+  int count;
+  std::int64_t units;
+  std::int64_t strips;  ///< Of one gate.
+};
+
 template <class T>
-OwnedMatrix<T> cut_into_strips(const View& weights, const Layout& layout,
-                               const Kernels<T>& kernels) {
+OwnedMatrix<T> cut_into_strips(const View& weights, const Gates& gates, const Kernels<T>& kernels) {
   const std::int64_t rows = weights.shape[0];
   const Matrix<const T> source{weights.as<const T>(), weights.shape[1]};
-  OwnedMatrix<T> strips(layout.gates * layout.block_strips, rows * kernels.lanes);
+  OwnedMatrix<T> strips(gates.count * gates.strips, rows * kernels.lanes);
   parallel_for(rows, kElementsPerThread / source.pitch, [&](std::int64_t first, std::int64_t last) {
-    for (int gate = 0; gate < layout.gates; ++gate) {
-      kernels.pack(source.from(first, gate * layout.units), last - first, layout.units,
-                   strips.from(gate * layout.block_strips, first * kernels.lanes));
+    for (int gate = 0; gate < gates.count; ++gate) {
+      kernels.pack(source.from(first, gate * gates.units), last - first, gates.units,
+                   strips.from(gate * gates.strips, first * kernels.lanes));
     }
   });
   return strips;
 }
 
 template <class T>
-OwnedMatrix<T> transpose_into_strips(const View& weights, const Layout& layout,
-                                     std::int64_t lanes) {
+OwnedMatrix<T> transpose_into_strips(const View& weights, const Gates& gates, std::int64_t lanes) {
   const std::int64_t rows = weights.shape[0];
   const Matrix<const T> source{weights.as<const T>(), weights.shape[1]};
   const std::int64_t strip_count = (rows + lanes - 1) / lanes;
-  const std::int64_t strip_size = layout.column(layout.gates) * lanes;
+  const std::int64_t strip_size = gates.count * gates.strips * lanes * lanes;
   OwnedMatrix<T> strips(strip_count, strip_size);
   const auto transpose = [&](std::int64_t strip) {
     std::fill_n(strips.row(strip), strip_size, T{0});
-    for (int gate = 0; gate < layout.gates; ++gate) {
-      T* const out = strips.row(strip) + layout.column(gate) * lanes;
+    for (int gate = 0; gate < gates.count; ++gate) {
+      T* const out = strips.row(strip) + gate * gates.strips * lanes * lanes;
       for (std::int64_t lane = 0; lane < std::min(lanes, rows - strip * lanes); ++lane) {
-        const T* const in = source.row(strip * lanes + lane) + gate * layout.units;
-        for (std::int64_t unit = 0; unit < layout.units; ++unit)
-          out[unit * lanes + lane] = in[unit];
+        const T* const in = source.row(strip * lanes + lane) + gate * gates.units;
+        for (std::int64_t unit = 0; unit < gates.units; ++unit) out[unit * lanes + lane] = in[unit];
       }
     }
   };
@@ -54,18 +61,19 @@ OwnedMatrix<T> transpose_into_strips(const View& weights, const Layout& layout,
 }  // namespace
 
 template <class T>
-PackedWeights<T> pack_weights(const View& weights, const Layout& layout,
-                              const Kernels<T>& kernels) {
-  return cached_copy(weights, WeightForm::strips, {sizeof(T), kernels.lanes, layout.gates},
-                     [&] { return cut_into_strips(weights, layout, kernels); });
+PackedWeights<T> pack_weights(const View& weights, int gates, const Kernels<T>& kernels) {
+  return cached_copy(weights, WeightForm::strips, {sizeof(T), kernels.lanes, gates}, [&] {
+    return cut_into_strips(weights, {weights, gates, kernels.lanes}, kernels);
+  });
 }
 
 template <class T>
-PackedWeights<T> pack_transposed_weights(const View& weights, const Layout& layout,
+PackedWeights<T> pack_transposed_weights(const View& weights, int gates,
                                          const Kernels<T>& kernels) {
-  return cached_copy(weights, WeightForm::transposed_strips,
-                     {sizeof(T), kernels.lanes, layout.gates},
-                     [&] { return transpose_into_strips<T>(weights, layout, kernels.lanes); });
+  return cached_copy(
+      weights, WeightForm::transposed_strips, {sizeof(T), kernels.lanes, gates}, [&] {
+        return transpose_into_strips<T>(weights, {weights, gates, kernels.lanes}, kernels.lanes);
+      });
 }
 
 template <class T>
@@ -85,12 +93,10 @@ OwnedMatrix<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T
   return packed;
 }
 
-template PackedWeights<float> pack_weights(const View&, const Layout&, const Kernels<float>&);
-template PackedWeights<double> pack_weights(const View&, const Layout&, const Kernels<double>&);
-template PackedWeights<float> pack_transposed_weights(const View&, const Layout&,
-                                                      const Kernels<float>&);
-template PackedWeights<double> pack_transposed_weights(const View&, const Layout&,
-                                                       const Kernels<double>&);
+template PackedWeights<float> pack_weights(const View&, int, const Kernels<float>&);
+template PackedWeights<double> pack_weights(const View&, int, const Kernels<double>&);
+template PackedWeights<float> pack_transposed_weights(const View&, int, const Kernels<float>&);
+template PackedWeights<double> pack_transposed_weights(const View&, int, const Kernels<double>&);
 template OwnedMatrix<float> pack_bias(const View&, const Layout&, const Kernels<float>&);
 template OwnedMatrix<double> pack_bias(const View&, const Layout&, const Kernels<double>&);
 

@@ -11,14 +11,13 @@ namespace cornu::internal::cpu::fused {
 template <class T>
 using PackedWeights = std::shared_ptr<const OwnedMatrix<T>>;
 
-/// A (rows, G * H) kernel, with each gate padded to a block.
+/// A (rows, G * H) kernel, with each of its `gates` padded to whole vectors.
 template <class T>
-PackedWeights<T> pack_weights(const View& weights, const Layout& layout, const Kernels<T>& kernels);
+PackedWeights<T> pack_weights(const View& weights, int gates, const Kernels<T>& kernels);
 
 /// The transpose of that.
 template <class T>
-PackedWeights<T> pack_transposed_weights(const View& weights, const Layout& layout,
-                                         const Kernels<T>& kernels);
+PackedWeights<T> pack_transposed_weights(const View& weights, int gates, const Kernels<T>& kernels);
 
 /// One row: the bias of each block that a product fills, or zeros if the view is absent.
 template <class T>

@@ -30,23 +30,21 @@ void add_bands(std::int64_t first_slot, std::int64_t running, std::vector<Band>&
 
 }  // namespace
 
-Reading::Reading(const RecurrentCall& call, bool reverse)
-    : mask_(call.mask.as<const std::uint8_t>()),
-      rows_(call.input.shape[0]),
-      steps_(call.input.shape[1]),
-      reverse_(reverse) {}
-
 std::int64_t Reading::live_steps(std::int64_t row) const {
   if (mask_ == nullptr) return steps_;
   return steps_ - std::count(mask_ + row * steps_, mask_ + (row + 1) * steps_, 0);
 }
 
+std::int64_t Reading::live_steps() const {
+  std::int64_t total = 0;
+  for (std::int64_t row = 0; row < rows_; ++row) total += live_steps(row);
+  return total;
+}
+
 Schedule make_schedule(const Reading& reading, std::int64_t group_count) {
   std::vector<RowProgress> rows(reading.rows());
-  std::int64_t slot_count = 0;
   for (std::int64_t row = 0; row < reading.rows(); ++row) {
     rows[row] = {row, reading.live_steps(row), reading.first()};
-    slot_count += rows[row].length;
   }
   std::sort(rows.begin(), rows.end(), [](const RowProgress& a, const RowProgress& b) {
     return a.length != b.length ? a.length > b.length : a.row < b.row;
@@ -54,7 +52,7 @@ Schedule make_schedule(const Reading& reading, std::int64_t group_count) {
 
   Schedule schedule;
   schedule.groups.resize(group_count);
-  schedule.slots.reserve(slot_count);
+  schedule.slots.reserve(reading.live_steps());
   std::vector<RowProgress> running;
   for (std::int64_t index = 0; index < group_count; ++index) {
     RowGroup& group = schedule.groups[index];

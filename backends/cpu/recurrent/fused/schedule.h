@@ -10,7 +10,11 @@ namespace cornu::internal::cpu::fused {
 /// A call's mask, and the order in which one direction reads the steps.
 class Reading {
  public:
-  Reading(const RecurrentCall& call, bool reverse);
+  /// `mask` may be absent.
+  Reading(const View& mask, std::int64_t rows, std::int64_t steps, bool reverse)
+      : mask_(mask.as<const std::uint8_t>()), rows_(rows), steps_(steps), reverse_(reverse) {}
+  Reading(const RecurrentCall& call, bool reverse)
+      : Reading(call.mask, call.input.shape[0], call.input.shape[1], reverse) {}
 
   std::int64_t rows() const { return rows_; }
   std::int64_t steps() const { return steps_; }
@@ -26,6 +30,8 @@ class Reading {
     return mask_ == nullptr || mask_[row * steps_ + step] != 0;
   }
   std::int64_t live_steps(std::int64_t row) const;
+  /// Of all rows.
+  std::int64_t live_steps() const;
 
  private:
   const std::uint8_t* mask_;

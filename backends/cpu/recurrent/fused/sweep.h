@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -85,6 +86,20 @@ void for_each_group(const RecurrentCall& call, const Sweeps<T>& sweeps, const Fu
     for (std::int64_t task = thread; task < groups * call.direction_count; task += threads) {
       const int direction = static_cast<int>(task / groups);
       function(direction, sweeps[direction]->schedule.groups[task % groups]);
+    }
+  });
+}
+
+template <class T>
+void clear_masked_steps(const Reading& reading, std::int64_t width, const Rows<T>& sequence) {
+  if (!reading.has_mask()) return;
+  constexpr std::int64_t kElementsPerThread = 1 << 17;
+  const std::int64_t grain = kElementsPerThread / (reading.steps() * width);
+  parallel_for(reading.rows(), grain, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t row = first; row < last; ++row) {
+      for (std::int64_t t = 0; t < reading.steps(); ++t) {
+        if (!reading.is_live(row, t)) std::fill_n(sequence.at(row, t), width, T{0});
+      }
     }
   });
 }

@@ -1,0 +1,74 @@
+#include <cornu/framework/internal/step/program_cache.h>
+
+#include <algorithm>
+
+#include <cornu/framework/internal/step/derivative.h>
+#include <cornu/framework/internal/step/planner.h>
+#include <cornu/framework/internal/step/rewrites.h>
+
+namespace cornu::internal::step {
+
+namespace {
+
+void drop_unread(const Graph& graph, std::vector<Recipe>& operands) {
+  std::vector<Recipe> read(operands.size());
+  const std::vector<int> uses = graph.uses();
+  for (Value value = 0; value < graph.size(); ++value) {
+    const Node& node = graph[value];
+    const bool reads =
+        node.code == Code::row || node.code == Code::shared || node.code == Code::product;
+    if (reads && uses[value] > 0) read[node.index] = operands[node.index];
+  }
+  operands = std::move(read);
+}
+
+}  // namespace
+
+Program compile(const Graph& traced, const Request& request) {
+  Program program;
+  std::vector<Recipe>& operands = program.operands;
+  for (int source = 0; source < std::ssize(request.wants_source); ++source) {
+    operands.push_back({{source}});
+  }
+  Graph forward = split_products(traced, operands);
+  forward = join_products(forward, request.tuning.join_below, operands);
+  drop_unread(forward, operands);
+
+  Graph backward;
+  if (request.differentiates) {
+    std::vector<bool> wanted;
+    wanted.reserve(operands.size());
+    for (const Recipe& recipe : operands) {
+      wanted.push_back(std::any_of(recipe.begin(), recipe.end(), [&](const Piece& piece) {
+        return request.wants_source[piece.source];
+      }));
+    }
+    backward = differentiate(forward, request.wants_input, wanted);
+  }
+  std::vector<int> tape;
+  program.forward = plan_pass(fuse_sums(forward), request.tuning.hoists_everything, tape);
+  program.backward = plan_pass(fuse_sums(backward), false, tape);
+  return program;
+}
+
+std::shared_ptr<const Program> ProgramCache::program_for(const Graph& traced,
+                                                         const Request& request) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {
+    return entry.request == request && entry.traced == traced;
+  });
+  if (found != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, found);
+  } else {
+    entries_.push_front({traced, request, std::make_shared<Program>(compile(traced, request))});
+    if (entries_.size() > kMostPrograms) entries_.pop_back();
+  }
+  return entries_.front().program;
+}
+
+std::size_t ProgramCache::size() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.size();
+}
+
+}  // namespace cornu::internal::step

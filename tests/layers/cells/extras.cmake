@@ -1,0 +1,1 @@
+target_sources(${suite} PRIVATE ${CMAKE_CURRENT_LIST_DIR}/../recurrent/fixtures.cpp)
