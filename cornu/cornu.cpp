@@ -46,7 +46,9 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 void internal::register_builtin_classes() {
+  register_constraints();
   register_initializers();
+  register_regularizers();
   register_class<InputLayer>();
   register_core_layers();
   register_convolution_layers();
@@ -62,7 +64,9 @@ void internal::register_builtin_classes() {
   register_recurrent_layers();
   register_class<Model>({"Functional", "Model"});
   register_class<Sequential>();
-  register_training_classes();
+  register_losses();
+  register_metrics();
+  register_optimizers();
 }
 
 }  // namespace cornu

@@ -7,7 +7,9 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
+#include <cornu/framework/ops/composite_activations.h>
 #include <cornu/framework/ops/convolution.h>
+#include <cornu/framework/ops/ctc.h>
 #include <cornu/framework/ops/einsum.h>
 #include <cornu/framework/ops/pooling.h>
 #include <cornu/framework/random.h>
@@ -17,6 +19,7 @@
 #include <cornu/layers/attention/attention.h>
 #include <cornu/layers/attention/einsum_dense.h>
 #include <cornu/layers/attention/multi_head_attention.h>
+#include <cornu/layers/constraints/limits.h>
 #include <cornu/layers/convolution/conv.h>
 #include <cornu/layers/convolution/conv_lstm.h>
 #include <cornu/layers/core/activation.h>
@@ -30,6 +33,7 @@
 #include <cornu/layers/image/intensity.h>
 #include <cornu/layers/initializers/constant_initializers.h>
 #include <cornu/layers/initializers/random_initializers.h>
+#include <cornu/layers/initializers/stft.h>
 #include <cornu/layers/initializers/variance_scaling.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/layer.h>
@@ -50,6 +54,7 @@
 #include <cornu/layers/recurrent/simple_rnn.h>
 #include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/layers/recurrent/time_distributed.h>
+#include <cornu/layers/regularizers/penalties.h>
 #include <cornu/layers/reshaping/reshape.h>
 #include <cornu/layers/reshaping/spatial.h>
 #include <cornu/models/data/csv.h>
@@ -59,9 +64,19 @@
 #include <cornu/models/data/timeseries.h>
 #include <cornu/models/data/word_vectors.h>
 #include <cornu/models/losses/crossentropy.h>
+#include <cornu/models/losses/function_wrapper.h>
+#include <cornu/models/losses/hinge.h>
+#include <cornu/models/losses/probabilistic.h>
 #include <cornu/models/losses/regression.h>
+#include <cornu/models/losses/structured.h>
 #include <cornu/models/metrics/accuracy.h>
+#include <cornu/models/metrics/auc.h>
+#include <cornu/models/metrics/confusion.h>
 #include <cornu/models/metrics/crossentropy.h>
+#include <cornu/models/metrics/f_score.h>
+#include <cornu/models/metrics/hinge.h>
+#include <cornu/models/metrics/iou.h>
+#include <cornu/models/metrics/reduction.h>
 #include <cornu/models/metrics/regression.h>
 #include <cornu/models/model.h>
 #include <cornu/models/optimizers/adagrad.h>

@@ -9,14 +9,16 @@
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/activations.h>
 #include <cornu/framework/ops/arithmetic.h>
+#include <cornu/framework/ops/composite_activations.h>
 #include <cornu/layers/internal/activation_kind.h>
+#include <cornu/layers/layer.h>
 
 namespace cornu {
 namespace {
 
 using internal::ActivationKind;
 
-/// An activation is either element-wise, and has a kind, or has a function of its own.
+/// An activation has either a kind, which the fused kernels know, or a function of its own.
 struct Builtin {
   std::string_view name;
   std::optional<ActivationKind> kind;
@@ -53,9 +55,12 @@ bool includes(const Config& config, const Config& part) {
 
 constexpr Builtin kBuiltins[] = {
     {"linear", ActivationKind::linear},
+    {"celu", {}, {}, [](const Tensor& x) { return celu(x); }},
     {"elu", ActivationKind::elu},
     {"exponential", ActivationKind::exponential},
     {"gelu", ActivationKind::gelu},
+    {"glu", {}, {}, [](const Tensor& x) { return glu(x); }},
+    {"hard_shrink", {}, {}, [](const Tensor& x) { return hard_shrink(x); }},
     {"hard_sigmoid", ActivationKind::hard_sigmoid},
     {"hard_silu", ActivationKind::hard_silu, "hard_swish"},
     {"hard_tanh", ActivationKind::hard_tanh},
@@ -69,15 +74,32 @@ constexpr Builtin kBuiltins[] = {
     {"selu", ActivationKind::selu},
     {"sigmoid", ActivationKind::sigmoid},
     {"silu", ActivationKind::silu, "swish"},
+    {"soft_shrink", {}, {}, [](const Tensor& x) { return soft_shrink(x); }},
     {"softmax", {}, {}, [](const Tensor& x) { return softmax(x); }},
     {"softplus", ActivationKind::softplus},
     {"softsign", ActivationKind::softsign},
+    {"sparse_plus", {}, {}, sparse_plus},
+    {"sparse_sigmoid", {}, {}, sparse_sigmoid},
+    {"sparsemax", {}, {}, [](const Tensor& x) { return sparsemax(x); }},
+    {"squareplus", {}, {}, [](const Tensor& x) { return squareplus(x); }},
     {"tanh", ActivationKind::tanh},
+    {"tanh_shrink", {}, {}, tanh_shrink},
 };
 
-constexpr std::string_view kOnlyInKeras[] = {
-    "celu",           "glu",       "hard_shrink", "soft_shrink", "sparse_plus",
-    "sparse_sigmoid", "sparsemax", "squareplus",  "tanh_shrink", "threshold"};
+/// A layer that a file gives as an activation, such as LeakyReLU.
+struct LayerAsActivation {
+  AnyLayer layer;
+
+  Tensor operator()(const Tensor& x) const {
+    Tensor result = (*layer)(x);
+    if (!layer->weights().empty()) {
+      internal::fail<UnsupportedError>(
+          "An activation cannot have weights, but this {} does. Make it a layer of the model.",
+          layer->class_name());
+    }
+    return result;
+  }
+};
 
 const Builtin& builtin_named(std::string_view name) {
   for (const Builtin& builtin : kBuiltins) {
@@ -85,11 +107,10 @@ const Builtin& builtin_named(std::string_view name) {
   }
   std::vector<std::string> known;
   for (const Builtin& builtin : kBuiltins) known.emplace_back(builtin.name);
-  for (const std::string_view missing : kOnlyInKeras) {
-    if (name != missing) continue;
-    internal::fail<UnsupportedError>(
-        "cornu lacks Keras's activation \"{}\". Pass a function, or use one of: {}.", name,
-        internal::join(known));
+  if (name == "threshold") {
+    internal::fail(
+        "The activation \"threshold\" has no defaults. Pass a lambda that calls threshold(x, "
+        "threshold, default_value).");
   }
   internal::fail("There is no activation named \"{}\". {}", name,
                  internal::suggestion(name, known));
@@ -112,6 +133,7 @@ ActivationFunction::ActivationFunction(std::string_view name) {
 Config ActivationFunction::to_config() const {
   if (name_.empty()) {
     if (internal::CopyScope::active()) return internal::CopyScope::refer_to(*this);
+    if (const auto* held = function_.target<LayerAsActivation>()) return held->layer.to_config();
     internal::fail<UnsupportedError>(
         "An activation that is a C++ function cannot be saved. Give its Keras name instead, or "
         "save the weights alone with save_weights.");
@@ -131,6 +153,9 @@ ActivationFunction ActivationFunction::from_config(const Config& config) {
   const Config* module = config.find("module");
   if (module && *module == Config("keras.ops") && config.at("config") != Config("gelu")) {
     return config.at("config").as_string();
+  }
+  if (const Config* kind = config.find("class_name"); kind && *kind != Config("function")) {
+    return LayerAsActivation{AnyLayer::from_config(config)};
   }
   internal::fail<UnsupportedError>(
       "cornu reads an activation by its name, such as \"relu\", but this one is an object: {}",

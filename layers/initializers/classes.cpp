@@ -2,6 +2,7 @@
 
 #include <cornu/layers/initializers/constant_initializers.h>
 #include <cornu/layers/initializers/random_initializers.h>
+#include <cornu/layers/initializers/stft.h>
 #include <cornu/layers/initializers/variance_scaling.h>
 
 namespace cornu::internal {
@@ -20,6 +21,7 @@ void register_initializers() {
   register_class<Orthogonal>({"Orthogonal", "OrthogonalInitializer"});
   register_class<RandomNormal>({"RandomNormal", "normal"});
   register_class<RandomUniform>({"RandomUniform", "uniform"});
+  register_class<STFT>({"STFT", "STFTInitializer"});
   register_class<TruncatedNormal>();
   register_class<VarianceScaling>();
   register_class<Zeros>({"Zeros", "zero"});

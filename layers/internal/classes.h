@@ -2,7 +2,9 @@
 
 namespace cornu::internal {
 
+void register_constraints();
 void register_initializers();
+void register_regularizers();
 void register_core_layers();
 void register_convolution_layers();
 void register_pooling_layers();

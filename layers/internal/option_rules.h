@@ -5,7 +5,7 @@
 
 #include <cornu/framework/fields.h>
 
-// Real-valued options, each with the rule that its name says.
+// Options, each with the rule that its name says.
 
 namespace cornu::internal {
 
@@ -27,6 +27,12 @@ inline void describe_positive(Fields& fields, std::string_view key, double& valu
 inline void describe_fraction(Fields& fields, std::string_view key, double& value) {
   fields.option(key, value);
   fields.check(value >= 0 && value <= 1, key, "from 0 to 1", value);
+}
+
+/// An option that Keras takes but leaves out of its own files, or that its older releases refuse.
+template <class T>
+void describe_unless(Fields& fields, std::string_view key, T& value, const T& usual) {
+  if (fields.loading() || value != usual) fields.option(key, value);
 }
 
 }  // namespace cornu::internal

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/layers/one_or_more.h>
 
 namespace cornu::internal {
 namespace {
@@ -65,3 +66,9 @@ Tensor tensor_from_config(const Config& config) {
 }
 
 }  // namespace cornu::internal
+
+cornu::Config cornu::detail::listed_numbers(const Config& config) {
+  const Config& value = config.is_map() ? config.at("config").at("value") : config;
+  if (value.is_list()) return value;
+  return value.is_null() ? Config::list() : Config::list({value});
+}

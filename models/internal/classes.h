@@ -2,8 +2,8 @@
 
 namespace cornu::internal {
 
-/// Losses, metrics and optimizers.
-void register_training_classes();
+void register_losses();
+void register_metrics();
 void register_optimizers();
 
 }  // namespace cornu::internal

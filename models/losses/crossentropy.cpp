@@ -7,27 +7,8 @@
 
 namespace cornu::losses {
 
-namespace {
-
-Tensor smoothed(const Tensor& y_true, double smoothing, std::int64_t classes) {
-  if (smoothing == 0) return y_true;
-  return y_true * (1 - smoothing) + smoothing / static_cast<double>(classes);
-}
-
-/// A plain cast would turn 0.7 and NaN into class 0 without a word.
-Tensor whole_labels(const Tensor& labels) {
-  if (!is_floating(labels.dtype())) {
-    return labels.dtype() == DType::int64 ? labels : cast(labels, DType::int32);
-  }
-  const Tensor broken = floor(labels) != labels;
-  if (any(broken).item<bool>()) {
-    internal::fail("The targets must be class numbers, but one is {}.",
-                   take(labels, argmax(cast(broken, DType::int32))).item<float>());
-  }
-  return cast(labels, DType::int64);
-}
-
-}  // namespace
+using internal::smoothed;
+using internal::whole_labels;
 
 BinaryCrossentropy::BinaryCrossentropy(const CrossentropyOptions& options)
     : Implements(LossOptions::from(options)), options_(options) {

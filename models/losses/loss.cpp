@@ -5,6 +5,8 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
+#include <cornu/layers/internal/held_function.h>
+#include <cornu/models/losses/function_wrapper.h>
 #include <cornu/models/losses/internal/targets.h>
 
 namespace cornu {
@@ -51,11 +53,13 @@ Tensor Loss::prepare_targets(const Tensor& y_true, const Tensor& y_pred) const {
 
 Loss::Unreduced Loss::compute(const Tensor& y_true, const Tensor& y_pred) const {
   Tensor prediction = internal::checked_prediction(y_true, y_pred);
-  const Tensor mask = prediction.mask();
+  Tensor mask = prediction.mask();
   if (prediction.rank() == 1 && y_true.rank() == 2) prediction = expand_dims(prediction, -1);
-  const Tensor targets = prepare_targets(internal::blank_masked_targets(y_true, mask), prediction);
-
+  const Tensor targets = prepare_targets(
+      spans_steps() ? y_true : internal::blank_masked_targets(y_true, mask), prediction);
   Unreduced loss{call(targets, prediction), {}};
+  if (!loss.values.defined()) internal::fail("It must return a tensor, but returned none.");
+  if (spans_steps() && mask.defined() && loss.values.rank() < mask.rank()) mask = Tensor();
   for (const Tensor& kept : {mask, counted_targets(targets)}) {
     if (!kept.defined()) continue;
     const Tensor aligned = internal::mask_for(kept, loss.values.shape());
@@ -69,6 +73,8 @@ Tensor Loss::reduce(const Unreduced& loss, const Tensor& sample_weight) const {
   Tensor values = loss.values;
   Tensor weights;
   if (sample_weight.defined()) {
+    // As in Keras, one loss for the whole batch counts as that of each sample.
+    if (values.rank() == 0) values = broadcast_to(values, sample_weight.shape());
     weights = internal::weights_for(sample_weight, values, loss.counted);
     values *= weights;
   }
@@ -99,5 +105,33 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
     throw;
   }
 }
+
+AnyLoss Loss::from_function(const Function& function) {
+  return losses::LossFunctionWrapper(function);
+}
+
+namespace losses {
+
+LossFunctionWrapper::LossFunctionWrapper(Function fn, const LossOptions& options)
+    : Implements(options), function_(std::move(fn)) {
+  if (!function_) internal::fail("The function given as loss is empty.");
+  check_options();
+}
+
+void LossFunctionWrapper::describe(Fields& fields) {
+  internal::HeldFunction<Function> held{function_};
+  fields.required("fn", held);
+  function_ = held.function;
+}
+
+Tensor LossFunctionWrapper::prepare_targets(const Tensor& y_true, const Tensor& y_pred) const {
+  return internal::targets_of_any_shape(y_true, y_pred);
+}
+
+Tensor LossFunctionWrapper::call(const Tensor& y_true, const Tensor& y_pred) const {
+  return function_(y_true, y_pred);
+}
+
+}  // namespace losses
 
 }  // namespace cornu

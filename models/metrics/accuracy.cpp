@@ -1,8 +1,11 @@
 #include <cornu/models/metrics/accuracy.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include <cornu/framework/ops.h>
+#include <cornu/layers/internal/option_rules.h>
 #include <cornu/models/losses/internal/targets.h>
 
 namespace cornu::metrics {
@@ -19,6 +22,18 @@ Tensor categorical_matches(const Tensor& y_true, const Tensor& y_pred) {
 
 Tensor sparse_matches(const Tensor& y_true, const Tensor& y_pred) {
   return internal::labels_for(y_true, y_pred, -1) == argmax(y_pred, -1);
+}
+
+Tensor is_in_top(const Tensor& labels, const Tensor& scores, std::int64_t k) {
+  // A label out of range, as padding may be, is never among the best; nor is a score of NaN.
+  const Tensor is_own = one_hot(labels, scores.shape().back(), -1, DType::bool_) & ~isnan(scores);
+  const Tensor own = max(where(is_own, scores, -std::numeric_limits<double>::infinity()), -1, true);
+  return any(is_own, -1) & (sum(scores > own, -1) < k);
+}
+
+void describe_k(Fields& fields, std::int64_t& k) {
+  fields.option("k", k);
+  fields.check(k > 0, "k", "at least 1", k);
 }
 
 }  // namespace
@@ -61,6 +76,35 @@ Tensor CategoricalAccuracy::call(const Tensor& y_true, const Tensor& y_pred) con
 
 Tensor SparseCategoricalAccuracy::call(const Tensor& y_true, const Tensor& y_pred) const {
   return sparse_matches(y_true, y_pred);
+}
+
+TopKCategoricalAccuracy::TopKCategoricalAccuracy(Integer k, const MetricOptions& options)
+    : Implements(options), k_(k) {
+  check_options();
+}
+
+void TopKCategoricalAccuracy::describe(Fields& fields) { describe_k(fields, k_); }
+
+Tensor TopKCategoricalAccuracy::call(const Tensor& y_true, const Tensor& y_pred) const {
+  return is_in_top(argmax(internal::targets_like(y_true, y_pred), -1), y_pred, k_);
+}
+
+SparseTopKCategoricalAccuracy::SparseTopKCategoricalAccuracy(
+    Integer k, const SparseTopKCategoricalAccuracyOptions& options)
+    : Implements(MetricOptions{options.name}), k_(k), from_sorted_ids_(options.from_sorted_ids) {
+  check_options();
+}
+
+void SparseTopKCategoricalAccuracy::describe(Fields& fields) {
+  describe_k(fields, k_);
+  internal::describe_unless(fields, "from_sorted_ids", from_sorted_ids_, false);
+}
+
+Tensor SparseTopKCategoricalAccuracy::call(const Tensor& y_true, const Tensor& y_pred) const {
+  const Tensor labels = internal::labels_for(y_true, y_pred, -1);
+  if (!from_sorted_ids_) return is_in_top(labels, y_pred, k_);
+  const Tensor best = y_pred[{kEllipsis, Slice{0, std::min(k_, y_pred.shape().back())}}];
+  return any(best == expand_dims(labels, -1), -1);
 }
 
 }  // namespace cornu::metrics

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@ namespace cornu::metrics {
 class Accuracy : public MeanMetricOf<Accuracy> {
  public:
   explicit Accuracy(const MetricOptions& options = {}) : Implements(options) {}
+
+  MetricDirection direction() const override { return MetricDirection::up; }
 
  protected:
   void describe(Fields& fields) override;
@@ -32,6 +35,8 @@ class BinaryAccuracy : public MeanMetricOf<BinaryAccuracy> {
  public:
   explicit BinaryAccuracy(const BinaryAccuracyOptions& options = {});
 
+  MetricDirection direction() const override { return MetricDirection::up; }
+
  protected:
   void describe(Fields& fields) override;
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
@@ -45,6 +50,8 @@ class CategoricalAccuracy : public MeanMetricOf<CategoricalAccuracy> {
  public:
   explicit CategoricalAccuracy(const MetricOptions& options = {}) : Implements(options) {}
 
+  MetricDirection direction() const override { return MetricDirection::up; }
+
  protected:
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
@@ -54,8 +61,48 @@ class SparseCategoricalAccuracy : public MeanMetricOf<SparseCategoricalAccuracy>
  public:
   explicit SparseCategoricalAccuracy(const MetricOptions& options = {}) : Implements(options) {}
 
+  MetricDirection direction() const override { return MetricDirection::up; }
+
  protected:
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
+};
+
+/// How often fewer than `k` classes score higher than that of the one-hot target.
+class TopKCategoricalAccuracy : public MeanMetricOf<TopKCategoricalAccuracy> {
+ public:
+  explicit TopKCategoricalAccuracy(Integer k = 5, const MetricOptions& options = {});
+
+  MetricDirection direction() const override { return MetricDirection::up; }
+
+ protected:
+  void describe(Fields& fields) override;
+  Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
+
+ private:
+  std::int64_t k_;
+};
+
+struct SparseTopKCategoricalAccuracyOptions {
+  std::string name = {};
+  /// Whether the predictions are class numbers, best first, rather than scores.
+  bool from_sorted_ids = false;
+};
+
+/// The same, for a target that is a class number.
+class SparseTopKCategoricalAccuracy : public MeanMetricOf<SparseTopKCategoricalAccuracy> {
+ public:
+  explicit SparseTopKCategoricalAccuracy(Integer k = 5,
+                                         const SparseTopKCategoricalAccuracyOptions& options = {});
+
+  MetricDirection direction() const override { return MetricDirection::up; }
+
+ protected:
+  void describe(Fields& fields) override;
+  Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
+
+ private:
+  std::int64_t k_;
+  bool from_sorted_ids_;
 };
 
 }  // namespace cornu::metrics

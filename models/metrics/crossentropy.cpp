@@ -1,7 +1,10 @@
 #include <cornu/models/metrics/crossentropy.h>
 
+#include <cornu/framework/ops/logic.h>
+#include <cornu/layers/internal/option_rules.h>
 #include <cornu/models/losses/crossentropy.h>
 #include <cornu/models/losses/internal/crossentropy_fields.h>
+#include <cornu/models/losses/internal/targets.h>
 
 namespace cornu::metrics {
 
@@ -42,13 +45,25 @@ SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(
 void SparseCategoricalCrossentropy::describe(Fields& fields) {
   fields.option("from_logits", options_.from_logits);
   fields.option("axis", options_.axis);
-  fields.fixed("ignore_class");
+  internal::describe_unless(fields, "ignore_class", options_.ignore_class, {});
 }
 
 Tensor SparseCategoricalCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) const {
-  const losses::SparseCategoricalCrossentropy loss(
-      {.from_logits = options_.from_logits, .axis = options_.axis});
+  const losses::SparseCategoricalCrossentropy loss({.from_logits = options_.from_logits,
+                                                    .ignore_class = options_.ignore_class,
+                                                    .axis = options_.axis});
   return loss.values(y_true, y_pred);
+}
+
+void SparseCategoricalCrossentropy::update(const Tensor& y_true, const Tensor& y_pred,
+                                           const Tensor& sample_weight) const {
+  Tensor counted = y_pred.mask();
+  if (options_.ignore_class && (counted.defined() || sample_weight.defined())) {
+    const Tensor kept =
+        internal::labels_for(y_true, y_pred, options_.axis) != *options_.ignore_class;
+    counted = counted.defined() ? internal::mask_for(counted, kept.shape()) & kept : kept;
+  }
+  count(call(y_true, y_pred), counted, sample_weight);
 }
 
 }  // namespace cornu::metrics

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
-#include <cornu/models/metrics/metric.h>
+#include <cornu/models/metrics/reduction.h>
 
 // Each of these is the mean of the loss that has its name.
 
@@ -17,6 +19,8 @@ struct BinaryCrossentropyOptions {
 class BinaryCrossentropy : public MeanMetricOf<BinaryCrossentropy> {
  public:
   explicit BinaryCrossentropy(const BinaryCrossentropyOptions& options = {});
+
+  MetricDirection direction() const override { return MetricDirection::down; }
 
  protected:
   void describe(Fields& fields) override;
@@ -37,6 +41,8 @@ class CategoricalCrossentropy : public MeanMetricOf<CategoricalCrossentropy> {
  public:
   explicit CategoricalCrossentropy(const CategoricalCrossentropyOptions& options = {});
 
+  MetricDirection direction() const override { return MetricDirection::down; }
+
  protected:
   void describe(Fields& fields) override;
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
@@ -48,6 +54,9 @@ class CategoricalCrossentropy : public MeanMetricOf<CategoricalCrossentropy> {
 struct SparseCategoricalCrossentropyOptions {
   std::string name = {};
   bool from_logits = false;
+  /// A label that adds nothing. As in Keras, it leaves the divisor only if there are weights or a
+  /// mask.
+  std::optional<std::int64_t> ignore_class = {};
   int axis = -1;
 };
 
@@ -55,12 +64,26 @@ class SparseCategoricalCrossentropy : public MeanMetricOf<SparseCategoricalCross
  public:
   explicit SparseCategoricalCrossentropy(const SparseCategoricalCrossentropyOptions& options = {});
 
+  MetricDirection direction() const override { return MetricDirection::down; }
+
  protected:
   void describe(Fields& fields) override;
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
+  void update(const Tensor& y_true, const Tensor& y_pred,
+              const Tensor& sample_weight) const override;
 
  private:
   SparseCategoricalCrossentropyOptions options_;
+};
+
+class KLDivergence : public Implements<KLDivergence, MeanOfLoss> {
+ public:
+  explicit KLDivergence(const MetricOptions& options = {}) : Implements(options, "kld") {}
+};
+
+class Poisson : public Implements<Poisson, MeanOfLoss> {
+ public:
+  explicit Poisson(const MetricOptions& options = {}) : Implements(options, "poisson") {}
 };
 
 }  // namespace cornu::metrics

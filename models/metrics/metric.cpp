@@ -81,25 +81,32 @@ void Metric::update_state(const Tensor& y_true, const Tensor& y_pred,
 
 void MeanMetric::update(const Tensor& y_true, const Tensor& y_pred,
                         const Tensor& sample_weight) const {
-  Tensor values = cast(call(y_true, y_pred), DType::float64);
+  count(call(y_true, y_pred), y_pred.mask(), sample_weight);
+}
+
+void MeanMetric::count(const Tensor& values, const Tensor& mask,
+                       const Tensor& sample_weight) const {
+  if (!values.defined()) internal::fail("It needs values, but got an undefined tensor.");
   if (values.size() == 0) return;
-  Tensor counted = y_pred.mask();
-  if (counted.defined()) {
-    counted = internal::mask_for(counted, values.shape());
-    values = where(counted, values, 0);
-  }
+  Tensor terms = cast(values, DType::float64);
+  for (const Weight& variable : {total_, count_})
+    internal::WeightAccess::move(variable, terms.device());
+  if (terms.rank() == 0 && sample_weight.defined())
+    terms = broadcast_to(terms, sample_weight.shape());
+  const Tensor counted = mask.defined() ? internal::mask_for(mask, terms.shape()) : mask;
+  if (counted.defined()) terms = where(counted, terms, 0);
   // As in Keras, each sample weighs the same however many steps it has.
-  const double samples = values.rank() > 0 ? static_cast<double>(values.shape().front()) : 1.0;
+  const double samples = terms.rank() > 0 ? static_cast<double>(terms.shape().front()) : 1.0;
   if (!counted.defined() && !sample_weight.defined()) {
-    total_.assign(total_ + mean(values) * samples);
-    count_.assign(count_ + samples);
+    total_ += mean(terms) * samples;
+    count_ += samples;
     return;
   }
   const Tensor weights = sample_weight.defined()
-                             ? internal::weights_for(sample_weight, values, counted)
+                             ? internal::weights_for(sample_weight, terms, counted)
                              : cast(counted, DType::float64);
-  total_.assign(total_ + mean(values * weights) * samples);
-  count_.assign(count_ + mean(weights) * samples);
+  total_ += mean(terms * weights) * samples;
+  count_ += mean(weights) * samples;
 }
 
 Tensor MeanMetric::result() const { return divide_no_nan(total_, count_); }

@@ -85,6 +85,8 @@ class MeanMetric : public Metric {
   virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
   void update(const Tensor& y_true, const Tensor& y_pred,
               const Tensor& sample_weight) const override;
+  /// Takes `values` into the mean. The mask and the weights may be undefined.
+  void count(const Tensor& values, const Tensor& mask, const Tensor& sample_weight) const;
 
  private:
   Weight total_ = add_variable("total");

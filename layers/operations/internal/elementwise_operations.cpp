@@ -7,6 +7,7 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/ops.h>
+#include <cornu/framework/ops/composite_activations.h>
 #include <cornu/layers/operations/internal/operation_table.h>
 
 namespace cornu::internal {
@@ -187,6 +188,21 @@ std::vector<OperationRule> elementwise_operations() {
       of_one<silu>("Silu", kNn),
       of_one<softplus>("Softplus", kNn),
       of_one<softsign>("Softsign", kNn),
+      of_one<sparse_plus>("SparsePlus", kNn),
+      of_one<sparse_sigmoid>("SparseSigmoid", kNn),
+      of_one<tanh_shrink>("TanhShrink", kNn),
+      {"Celu", kNn, "x", "alpha", Steps::apart,
+       [](Call c) -> Tensors { return celu(c.x(), c.real("alpha", 1)); }},
+      {"HardShrink", kNn, "x", "threshold", Steps::apart,
+       [](Call c) -> Tensors { return hard_shrink(c.x(), c.real("threshold", 0.5)); }},
+      {"SoftShrink", kNn, "x", "threshold", Steps::apart,
+       [](Call c) -> Tensors { return soft_shrink(c.x(), c.real("threshold", 0.5)); }},
+      {"Squareplus", kNn, "x", "b", Steps::apart,
+       [](Call c) -> Tensors { return squareplus(c.x(), c.real("b", 4)); }},
+      {"Threshold", kNn, "x", "threshold default_value", Steps::apart,
+       [](Call c) -> Tensors {
+         return threshold(c.x(), c.real("threshold"), c.real("default_value"));
+       }},
       {"Elu", kNn, "x", "alpha", Steps::apart,
        [](Call c) -> Tensors { return elu(c.x(), c.real("alpha", 1)); }},
       {"Gelu", kNn, "x", "approximate", Steps::apart,

@@ -5,6 +5,8 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
+#include <cornu/framework/ops/composite_activations.h>
+#include <cornu/framework/ops/ctc.h>
 #include <cornu/layers/operations/internal/operation_table.h>
 
 namespace cornu::internal {
@@ -110,6 +112,13 @@ Tensors rectified(Call c) {
   return where(x > threshold, above, c.real("negative_slope", 0) * (x - threshold));
 }
 
+Tensors ctc_labels(Call c) {
+  // Keras takes a null mask_index for the last class.
+  return ctc_decode(c.x(), c.tensor(1),
+                    {c.word("strategy", "greedy"), c.flag("merge_repeated", true),
+                     c.integer("mask_index", c.x().shape().back() - 1)});
+}
+
 }  // namespace
 
 std::vector<OperationRule> network_operations() {
@@ -117,6 +126,10 @@ std::vector<OperationRule> network_operations() {
   return {
       {"Softmax", kNn, "x", "axis", Steps::along_axis, over_axis<softmax>},
       {"LogSoftmax", kNn, "x", "axis", Steps::along_axis, over_axis<log_softmax>},
+      {"Glu", kNn, "x", "axis", Steps::along_last,
+       [](Call c) -> Tensors { return glu(c.x(), c.axis(-1)); }},
+      {"Sparsemax", kNn, "x", "axis", Steps::along_last,
+       [](Call c) -> Tensors { return sparsemax(c.x(), c.axis(-1)); }},
       {"ReLU", kActivations, "x", "negative_slope max_value threshold", Steps::apart, rectified},
       {"Mish", kActivations, "x", "", Steps::apart,
        [](Call c) -> Tensors { return c.x() * tanh(softplus(c.x())); }},
@@ -142,6 +155,12 @@ std::vector<OperationRule> network_operations() {
        crossentropy<categorical_crossentropy>},
       {"SparseCategoricalCrossentropy", kNn, "target output", "from_logits axis", Steps::mixed,
        crossentropy<sparse_categorical_crossentropy>},
+      {"CTCLoss", kNn, "target output target_length output_length", "mask_index", Steps::mixed,
+       [](Call c) -> Tensors {
+         return ctc_loss(c.x(), c.tensor(1), c.tensor(2), c.tensor(3), c.integer("mask_index", 0));
+       }},
+      {"CTCDecode", kNn, "inputs sequence_lengths",
+       "strategy beam_width top_paths merge_repeated mask_index", Steps::mixed, ctc_labels},
   };
 }
 

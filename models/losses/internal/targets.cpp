@@ -55,6 +55,12 @@ Tensor targets_like(const Tensor& y_true, const Tensor& y_pred) {
                        : "");
 }
 
+Tensor targets_of_any_shape(const Tensor& y_true, const Tensor& y_pred) {
+  const bool alike = has_spare_axis(y_true.shape(), y_pred.shape()) ||
+                     has_spare_axis(y_pred.shape(), y_true.shape());
+  return alike ? targets_like(y_true, y_pred) : cast(y_true, y_pred.dtype());
+}
+
 Tensor labels_for(const Tensor& y_true, const Tensor& y_pred, int axis) {
   const Shape& given = y_true.shape();
   const Shape wanted = y_pred.shape().without(axis);
@@ -66,6 +72,23 @@ Tensor labels_for(const Tensor& y_true, const Tensor& y_pred, int axis) {
       "For predictions of shape {}, the targets must be class numbers of shape {}, but have {}.{}",
       y_pred.shape(), wanted, given,
       given == y_pred.shape() ? " For one-hot targets, use \"categorical_crossentropy\"." : "");
+}
+
+Tensor smoothed(const Tensor& y_true, double smoothing, std::int64_t classes) {
+  if (smoothing == 0) return y_true;
+  return y_true * (1 - smoothing) + smoothing / static_cast<double>(classes);
+}
+
+Tensor whole_labels(const Tensor& labels) {
+  if (!is_floating(labels.dtype())) {
+    return labels.dtype() == DType::int64 ? labels : cast(labels, DType::int32);
+  }
+  const Tensor broken = floor(labels) != labels;
+  if (any(broken).item<bool>()) {
+    fail("The targets must be class numbers, but one is {}.",
+         take(labels, argmax(cast(broken, DType::int32))).item<float>());
+  }
+  return cast(labels, DType::int64);
 }
 
 Tensor blank_masked_targets(const Tensor& y_true, const Tensor& mask) {
@@ -101,6 +124,14 @@ Tensor weights_for(const Tensor& sample_weight, const Tensor& values, const Tens
   }
   weights = with_trailing_axes(weights, values.rank());
   return counted.defined() ? where(counted, weights, 0) : weights;
+}
+
+Tensor element_weights(const Tensor& values, const Tensor& mask, const Tensor& sample_weight) {
+  const Tensor counted = mask.defined() ? mask_for(mask, values.shape()) : mask;
+  if (sample_weight.defined()) {
+    return broadcast_to(weights_for(sample_weight, values, counted), values.shape());
+  }
+  return counted.defined() ? cast(counted, values.dtype()) : ones_like(values);
 }
 
 Task task_of(const Tensor& y_true, const Tensor& y_pred) {

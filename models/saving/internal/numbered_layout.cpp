@@ -6,6 +6,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/optimizers/loss_scale_optimizer.h>
 #include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/file_errors.h>
 
@@ -79,6 +80,11 @@ void write_numbered_layout(Hdf5Writer& file, const Model& model) {
   if (model.compiled()) {
     const AnyOptimizer optimizer = model.optimizer();
     write_group(file, kOptimizerGroup, optimizer->name(), optimizer->variables());
+    if (const auto* scaled = optimizer.get_if<LossScaleOptimizer>()) {
+      // Keras keeps these twice, and warns if either copy is missing.
+      const AnyOptimizer& inner = scaled->inner_optimizer();
+      write_group(file, "optimizer/inner_optimizer/vars", inner->name(), inner->variables());
+    }
   }
 }
 

@@ -1,29 +1,12 @@
 #include <algorithm>
 
-#include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/models/metrics/internal/saved_forms.h>
 #include <cornu/models/training/internal/compilation.h>
 
 namespace cornu::internal {
 
 namespace {
-
-/// Keras knows "mse", "MeanSquaredError" and "mean_squared_error", but not "meansquarederror".
-/// It ignores case only in the two names that it resolves from shapes.
-bool keras_knows(const std::string& name, const std::string& class_name) {
-  const std::string lower = lower_case(name);
-  const bool is_alias = !name.empty() && lower != lower_case(class_name);
-  return is_alias || name == class_name || name == snake_case(class_name) || lower == "accuracy" ||
-         lower == "crossentropy";
-}
-
-template <class Base>
-Config name_or_object(const Handle<Base>& handle) {
-  if (handle.has_value() && keras_knows(handle->requested_name(), handle->class_name())) {
-    return handle->requested_name();
-  }
-  return handle.to_config();
-}
 
 Config write_group(const Metrics& metrics) {
   if (metrics.empty()) return {};
@@ -112,27 +95,6 @@ std::vector<Config> leaves_of(const Config& config) {
   return leaves;
 }
 
-Config name_of_function(const Config& entry) {
-  return has_class(entry, "function") ? entry.at("config") : entry;
-}
-
-/// A function, bare or in a wrapper, stands for the class of its name.
-template <class Base>
-Handle<Base> read_object(const Config& entry) {
-  if (!has_class(entry, "MeanMetricWrapper") && !has_class(entry, "LossFunctionWrapper")) {
-    return Handle<Base>::from_config(name_of_function(entry));
-  }
-  Config options = entry.at("config");
-  const Config function = name_of_function(options.at("fn"));
-  if (!function.is_string()) {
-    fail<UnsupportedError>("{} may wrap a function, but wraps {}. Compile with that by itself.",
-                           entry.at("class_name"), function);
-  }
-  options.erase("fn");
-  const std::string class_name = Handle<Base>(function.as_string())->class_name();
-  return Handle<Base>::from_config(Config::map({{"class_name", class_name}, {"config", options}}));
-}
-
 /// Whether `config` gives one entry for each of some outputs, by name. With one output, Keras takes
 /// no notice of the name.
 bool is_by_name(const Config& config, std::size_t outputs, bool of_leaves) {
@@ -184,7 +146,7 @@ Config compile_config(const Model& model) {
       outputs.empty() ? compilation.options : in_full(compilation, by_name);
   return Config::map(
       {{"optimizer", options.optimizer.to_config()},
-       {"loss", write_each(options.loss, name_or_object<Loss>)},
+       {"loss", write_each(options.loss, [](const AnyLoss& loss) { return name_or_object(loss); })},
        {"loss_weights", write_each(options.loss_weights, [](double x) { return x; })},
        {"metrics", write_each(options.metrics, write_group)},
        {"weighted_metrics", write_each(options.weighted_metrics, write_group)},
