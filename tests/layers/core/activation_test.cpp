@@ -31,6 +31,14 @@ const Expected kFromKeras[] = {
     {"softmax", {1.65466e-05, 0.0002015789, 0.0009034139, 0.001489478, 0.006675376, 0.9907136}},
     {"softplus", {0.01814993, 0.2014133, 0.6931472, 0.974077, 2.126928, 7.000911}},
     {"softsign", {-0.8, -0.6, 0, 0.3333333, 0.6666667, 0.875}},
+    {"celu", {-0.9816844, -0.7768698, 0, 0.5, 2, 7}},
+    {"hard_shrink", {-4, -1.5, 0, 0, 2, 7}},
+    {"soft_shrink", {-3.5, -1, 0, 0, 1.5, 6.5}},
+    {"sparse_plus", {0, 0, 0.25, 0.5625, 2, 7}},
+    {"sparse_sigmoid", {0, 0, 0.5, 0.75, 1, 1}},
+    {"sparsemax", {0, 0, 0, 0, 0, 1}},
+    {"squareplus", {0.236068, 0.5, 1, 1.280776, 2.414214, 7.140055}},
+    {"tanh_shrink", {-3.000671, -0.5948518, 0, 0.03788283, 1.035972, 6.000002}},
     {"tanh", {-0.9993292, -0.9051482, 0, 0.4621172, 0.9640276, 0.9999983}},
 };
 
@@ -39,10 +47,11 @@ TEST(Activation, GivesKerasValuesForEveryName) {
   for (const auto& [name, values] : kFromKeras) {
     EXPECT_TRUE(is_close(Activation(name)(x), Tensor(values, x.shape()))) << name;
   }
+  EXPECT_TRUE(is_close(Activation("glu")(x), Tensor({{-2.489837, -1.321196, 0.0}})));
 }
 
 TEST(Activation, HasRightGradientsForEveryName) {
-  const Tensor x({{-4.0, -1.5, -0.3, 0.5, 2.0, 7.0}});
+  const Tensor x({{-4.0, -1.5, -0.3, 0.4, 2.0, 7.0}});
   for (const Expected& expected : kFromKeras) {
     const ActivationFunction activation = expected.name;
     EXPECT_TRUE(has_right_gradients([&] { return activation(x); }, x)) << expected.name;
@@ -74,11 +83,11 @@ TEST(ActivationFunction, ReadsEachWayThatKerasWritesOne) {
   }
 }
 
-TEST(ActivationFunction, TellsATypoFromAMissingFeature) {
+TEST(ActivationFunction, TellsATypoFromMissingArguments) {
   EXPECT_TRUE(throws<ValueError>([] { return Activation("sigmiod"); },
                                  {"\"sigmiod\"", "Did you mean \"sigmoid\""}));
   EXPECT_TRUE(throws<ValueError>([] { return Activation(""); }, {"no activation"}));
-  EXPECT_TRUE(throws<UnsupportedError>([] { return Activation("sparsemax"); }, {"sparsemax"}));
+  EXPECT_TRUE(throws<ValueError>([] { return Activation("threshold"); }, {"lambda"}));
 }
 
 TEST(ActivationFunction, MayBeAFunctionWhichRunsAndIsClonedButNotSaved) {

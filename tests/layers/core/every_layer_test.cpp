@@ -130,10 +130,12 @@ TEST(CoreConfigs, HoldOnlyKeysThatEveryKeras3Reads) {
     return config.keys();
   };
   using Keys = std::vector<std::string>;
-  EXPECT_EQ(own_keys(Dense(1)),
-            (Keys{"units", "activation", "use_bias", "kernel_initializer", "bias_initializer"}));
+  EXPECT_EQ(own_keys(Dense(1)), (Keys{"units", "activation", "use_bias", "kernel_initializer",
+                                      "bias_initializer", "kernel_regularizer", "bias_regularizer",
+                                      "kernel_constraint", "bias_constraint"}));
   EXPECT_EQ(own_keys(Embedding(2, 1)),
-            (Keys{"input_dim", "output_dim", "embeddings_initializer", "mask_zero"}));
+            (Keys{"input_dim", "output_dim", "embeddings_initializer", "embeddings_regularizer",
+                  "embeddings_constraint", "mask_zero"}));
   EXPECT_EQ(own_keys(Dropout(0.5)), (Keys{"rate", "seed", "noise_shape"}));
   EXPECT_EQ(own_keys(SiLU()), Keys{"activation"});
   EXPECT_EQ(own_keys(Masking()), Keys{"mask_value"});
@@ -148,13 +150,10 @@ TEST(CoreConfigs, TakeOptionsThatCornuLacksOnlyWhileTheyAreUnset) {
     config.set(key, 4);
     EXPECT_TRUE(throws<UnsupportedError>([&] { load(class_name, config); }, {class_name, key}));
   };
-  for (const char* key :
-       {"kernel_regularizer", "bias_regularizer", "activity_regularizer", "kernel_constraint",
-        "bias_constraint", "lora_rank", "quantization_config"}) {
+  for (const char* key : {"lora_rank", "quantization_config"}) {
     check("Dense", Config::map({{"units", 2}}), key);
   }
-  for (const char* key : {"embeddings_regularizer", "activity_regularizer", "embeddings_constraint",
-                          "lora_rank", "quantization_config"}) {
+  for (const char* key : {"lora_rank", "quantization_config"}) {
     check("Embedding", Config::map({{"input_dim", 2}, {"output_dim", 2}}), key);
   }
 }
