@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(cornu-cli commands.cpp files.cpp history_csv.cpp json.cpp main.cpp)
+add_executable(cornu-cli commands.cpp files.cpp interrupt.cpp json.cpp main.cpp)
 set_target_properties(cornu-cli PROPERTIES OUTPUT_NAME cornu)
 target_link_libraries(cornu-cli PRIVATE cornu::cornu CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS CORNU_VERSION="${PROJECT_VERSION}")

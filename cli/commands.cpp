@@ -1,5 +1,6 @@
 #include "commands.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <iomanip>
 #include <iostream>
@@ -7,7 +8,7 @@
 #include <cornu/cornu.h>
 
 #include "files.h"
-#include "history_csv.h"
+#include "interrupt.h"
 #include "json.h"
 
 namespace cornu::cli {
@@ -44,16 +45,13 @@ Tensors read_inputs(const Model& model, const Arguments& arguments) {
   return read_arrays(arguments.inputs);
 }
 
-struct Samples {
-  Tensors x;
-  Tensors y;
-  Tensor weight;
-};
-
-Samples read_samples(const Model& model, const Arguments& arguments) {
-  check_count("--target", arguments.targets, model.output_tensors(), arguments);
+Batch read_samples(const Model& model, const Arguments& arguments) {
+  // The library knows which of several outputs can do without.
+  if (model.output_tensors().size() < 2) {
+    check_count("--target", arguments.targets, model.output_tensors(), arguments);
+  }
   return {read_inputs(model, arguments), read_arrays(arguments.targets),
-          arguments.sample_weight ? read_array(*arguments.sample_weight) : Tensor()};
+          read_arrays(arguments.sample_weights)};
 }
 
 CompileOptions stored_options(const Model& model) {
@@ -63,9 +61,11 @@ CompileOptions stored_options(const Model& model) {
 void apply_overrides(const Model& model, const Arguments& arguments) {
   CompileOptions options = stored_options(model);
   if (arguments.optimizer) options.optimizer = *arguments.optimizer;
-  if (arguments.loss) options.loss = *arguments.loss;
+  if (!arguments.losses.empty()) options.loss = arguments.losses;
   if (!arguments.metrics.empty()) {
-    options.metrics = arguments.metrics;
+    Metrics named;
+    named.assign(arguments.metrics.begin(), arguments.metrics.end());
+    options.metrics = std::vector(std::max<std::size_t>(model.output_tensors().size(), 1), named);
   }
   if (options.loss.empty()) {
     throw StateError(
@@ -76,7 +76,8 @@ void apply_overrides(const Model& model, const Arguments& arguments) {
     throw StateError("\"" + arguments.model +
                      "\" has no optimizer that cornu can use. Name one, as in --optimizer adam.");
   }
-  if (arguments.optimizer || arguments.loss || !arguments.metrics.empty()) model.compile(options);
+  if (arguments.optimizer || !arguments.losses.empty() || !arguments.metrics.empty())
+    model.compile(options);
   if (arguments.learning_rate) model.optimizer()->set_learning_rate(*arguments.learning_rate);
 }
 
@@ -148,14 +149,29 @@ void fit(const Arguments& arguments) {
   const Model model = open_model(arguments, {});
   apply_overrides(model, arguments);
   const auto [x, y, weight] = read_samples(model, arguments);
-  const History history = model.fit(x, y,
-                                    {.batch_size = arguments.batch_size,
-                                     .epochs = arguments.epochs,
-                                     .validation_split = arguments.validation_split,
-                                     .shuffle = !arguments.no_shuffle,
-                                     .sample_weight = weight});
+  FitOptions options{.batch_size = arguments.batch_size,
+                     .epochs = arguments.epochs,
+                     .callbacks = {PauseOnSignal()},
+                     .validation_split = arguments.validation_split,
+                     .shuffle = !arguments.no_shuffle,
+                     .sample_weight = weight};
+  if (arguments.history) options.callbacks.emplace_back(CSVLogger(*arguments.history));
+  // The backup outlives `fit`, as the result is not safe until it is saved.
+  std::optional<BackupAndRestore> backup;
+  if (arguments.backup) {
+    BackupAndRestoreOptions settings{.delete_checkpoint = false};
+    if (arguments.backup_every) settings.save_freq = *arguments.backup_every;
+    options.callbacks.emplace_back(backup.emplace(*arguments.backup, settings));
+  }
+  const History history = model.fit(x, y, options);
   write_model(arguments.save, model);
-  if (arguments.history) write_text(*arguments.history, to_csv(history));
+  if (std::ssize(history.epochs()) < arguments.epochs) {
+    std::cerr << "Stopped in epoch " << history.epochs().size() + 1 << ", and saved \""
+              << arguments.save << "\"."
+              << (backup ? " The same command will go on from here.\n" : "\n");
+    end_as_signalled();
+  }
+  if (backup) backup->remove();
 }
 
 void convert(const Arguments& arguments) {

@@ -12,10 +12,12 @@ struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
   std::vector<std::string> targets;
-  std::optional<std::string> sample_weight;
+  std::vector<std::string> sample_weights;
 
   std::vector<std::string> outputs;
   std::optional<std::string> history;
+  std::optional<std::string> backup;
+  std::optional<std::int64_t> backup_every;
   std::string save;
   bool json = false;
 
@@ -30,7 +32,7 @@ struct Arguments {
   std::optional<std::int64_t> seed;
   std::optional<std::string> optimizer;
   std::optional<double> learning_rate;
-  std::optional<std::string> loss;
+  std::vector<std::string> losses;
   std::vector<std::string> metrics;
 };
 

@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 
 namespace cornu::cli {
@@ -93,13 +92,6 @@ void write_model(const std::string& path, const Model& model) {
   } else {
     model.save(path);
   }
-}
-
-void write_text(const std::string& path, const std::string& text) {
-  std::ofstream file(path, std::ios::binary);
-  file << text;
-  file.close();
-  if (!file) refuse_to_write(path, last_system_error());
 }
 
 }  // namespace cornu::cli

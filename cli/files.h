@@ -17,6 +17,5 @@ void check_model_destination(const std::string& flag, const std::string& path);
 
 /// Writes the whole model, or its weights alone, as the suffix says.
 void write_model(const std::string& path, const Model& model);
-void write_text(const std::string& path, const std::string& text);
 
 }  // namespace cornu::cli

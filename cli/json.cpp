@@ -1,5 +1,7 @@
 #include "json.h"
 
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 namespace cornu::cli {
@@ -19,6 +21,11 @@ std::string short_name(const Device& device) {
 }
 
 }  // namespace
+
+std::string to_text(double value) {
+  if (std::isfinite(value)) return dump(value);
+  return std::isnan(value) ? "nan" : std::to_string(value);
+}
 
 std::string to_json(const Logs& logs) {
   Json object = Json::object();

@@ -6,6 +6,8 @@
 
 namespace cornu::cli {
 
+/// The fewest digits that read back as `value`.
+std::string to_text(double value);
 /// An object on one line. JSON has no NaN or infinity, so they become null.
 std::string to_json(const Logs& logs);
 /// A list on one line, with an object for each row.

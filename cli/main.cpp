@@ -102,10 +102,10 @@ CLI::Option* add_inputs(const Command& command) {
 void add_targets(const Command& command) {
   command
       .option("--target", "T.npy", &Arguments::targets,
-              "Repeat it for each of the model's outputs, in order")
+              "Repeat it for each output that has a loss, in order")
       ->required();
-  command.option("--sample-weight", "W.npy", &Arguments::sample_weight,
-                 "A weight for each sample, or for each step");
+  command.option("--sample-weight", "W.npy", &Arguments::sample_weights,
+                 "A weight for each sample or step; one for all outputs, or one for each");
 }
 
 void add_batch_size(const Command& command) {
@@ -170,7 +170,9 @@ void add_overrides(const Command& command) {
       ->check(number<double>("a number, 0 or more",
                              [](double rate) { return rate >= 0 && std::isfinite(rate); }))
       ->group(group);
-  command.option("--loss", "NAME", &Arguments::loss, "Such as binary_crossentropy")
+  command
+      .option("--loss", "NAME", &Arguments::losses,
+              "Such as mse; one for all outputs, or one for each")
       ->check(name_of<AnyLoss>())
       ->group(group);
   command
@@ -197,6 +199,13 @@ void define_fit(const Command& command) {
       ->transform(number<std::int64_t>("a whole number, 0 or more",
                                        [](std::int64_t seed) { return seed >= 0; }));
   command.option("--history", "H.csv", &Arguments::history, "Where to write each epoch's logs");
+  CLI::Option* backup = command.option("--backup", "DIR", &Arguments::backup,
+                                       "Keep a backup here, and go on from the one that is there");
+  command
+      .option("--backup-every", "N", &Arguments::backup_every,
+              "Batches between backups, besides one each epoch")
+      ->transform(at_least_one<std::int64_t>())
+      ->needs(backup);
   command.option("--save", "OUT", &Arguments::save, "Where to write: .keras, .h5 or .weights.h5")
       ->required();
   add_placement(command);

@@ -57,6 +57,11 @@
 #include <cornu/layers/regularizers/penalties.h>
 #include <cornu/layers/reshaping/reshape.h>
 #include <cornu/layers/reshaping/spatial.h>
+#include <cornu/models/callbacks/checkpoints.h>
+#include <cornu/models/callbacks/lambda_callback.h>
+#include <cornu/models/callbacks/learning_rate_control.h>
+#include <cornu/models/callbacks/loggers.h>
+#include <cornu/models/callbacks/stopping.h>
 #include <cornu/models/data/csv.h>
 #include <cornu/models/data/dataset.h>
 #include <cornu/models/data/hdf5.h>

@@ -3,19 +3,17 @@
 #include <utility>
 
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/random_streams.h>
 #include <cornu/framework/random.h>
 
 namespace cornu {
 
-struct SeedGenerator::State {
-  std::atomic<std::uint64_t> seed = 0;
-  std::atomic<std::uint64_t> step = 0;
-  bool chosen = false;
-};
+struct SeedGenerator::State : internal::RandomStream {};
 
 namespace {
 
 thread_local bool streams_frozen = false;
+thread_local internal::StreamWatcher* watcher = nullptr;
 std::atomic<bool> global_seed_chosen = false;
 
 /// SplitMix64's mixer, so that seeds made from neighbouring numbers have nothing in common.
@@ -26,29 +24,30 @@ std::uint64_t scrambled(std::uint64_t x) {
   return x ^ (x >> 31);
 }
 
-const SeedGenerator& global_stream() {
-  static const SeedGenerator* const stream = [] {
+}  // namespace
+
+internal::RandomStream& internal::global_random_stream() {
+  static RandomStream stream = [] {
     std::random_device entropy;
-    return new SeedGenerator(static_cast<std::int64_t>(std::uint64_t{entropy()} << 32 | entropy()));
+    return RandomStream{std::uint64_t{entropy()} << 32 | entropy()};
   }();
-  return *stream;
+  return stream;
 }
 
-}  // namespace
+internal::StreamWatcher::StreamWatcher() : outer_(std::exchange(watcher, this)) {}
+
+internal::StreamWatcher::~StreamWatcher() { watcher = outer_; }
 
 struct internal::SeedAccess {
   static RandomKey next(const Seed& seed) {
     if (seed.fixed_) return {static_cast<std::uint64_t>(*seed.fixed_), 0};
-    SeedGenerator::State& state = *(seed.generator_ ? *seed.generator_ : global_stream()).state_;
+    if (seed.generator_ && watcher != nullptr) watcher->drawing(seed.generator_->state_);
+    RandomStream& state = seed.generator_ ? *seed.generator_->state_ : global_random_stream();
     return {state.seed, state.step.fetch_add(streams_frozen ? 0 : 1)};
   }
   static bool is_chosen(const Seed& seed) {
     return global_seed_chosen || seed.fixed_ ||
            (seed.generator_ && seed.generator_->state_->chosen);
-  }
-  static void restart(const SeedGenerator& generator, std::uint64_t seed) {
-    generator.state_->seed = seed;
-    generator.state_->step = 0;
   }
 };
 
@@ -56,14 +55,16 @@ SeedGenerator::SeedGenerator(std::optional<std::int64_t> seed) : state_(std::mak
   if (seed) {
     state_->seed = *seed;
     state_->chosen = true;
-  } else {
-    const internal::RandomKey key = internal::next_key({});
-    state_->seed = scrambled(key.seed ^ scrambled(key.step));
   }
+  const bool is_set = watcher != nullptr && watcher->making(state_);
+  if (seed || is_set) return;
+  const internal::RandomKey key = internal::next_key({});
+  state_->seed = scrambled(key.seed ^ scrambled(key.step));
 }
 
 void set_random_seed(std::uint64_t seed) {
-  internal::SeedAccess::restart(global_stream(), scrambled(seed));
+  internal::global_random_stream().seed = scrambled(seed);
+  internal::global_random_stream().step = 0;
   global_seed_chosen = true;
 }
 

@@ -57,9 +57,10 @@ std::int64_t Callback::current_epoch() const { return CallbackList::loop_of(*thi
 
 void Callback::print(std::string_view line) const {
   if (internal::Progress* progress = CallbackList::context_of(*this).progress) {
-    progress->erase_bar();
+    progress->say(line);
+  } else {
+    std::cerr << line << '\n';
   }
-  std::cerr << line << '\n';
 }
 
 }  // namespace cornu

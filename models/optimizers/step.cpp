@@ -131,10 +131,12 @@ void Optimizer::finalize_variable_values(const std::vector<Weight>& weights) con
   const std::vector<Weight>* averages = state_->find(internal::kAverageSlot);
   // Before the first step the averages are zeros, which must not replace the weights.
   if (averages == nullptr || state_->calls.item() == 0) return;
-  std::vector<std::size_t> places(weights.size());
-  for (std::size_t i = 0; i < weights.size(); ++i) places[i] = index_of(weights[i], i);
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    weights[i].assign((*averages)[places[i]].to(weights[i].device()));
+  // A model may have other weights, which another optimizer trains.
+  for (std::size_t i = 0; i < state_->weights.size(); ++i) {
+    const Weight& own = state_->weights[i];
+    const auto is_it = [&](const Weight& weight) { return weight.is(own); };
+    if (std::any_of(weights.begin(), weights.end(), is_it))
+      own.assign((*averages)[i].to(own.device()));
   }
 }
 

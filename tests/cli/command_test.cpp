@@ -289,6 +289,52 @@ TEST_F(Command, RepeatsShufflingAndDropoutForOneSeed) {
       is_same(kernel_after("--seed 7 --no-shuffle"), kernel_after("--seed 8 --no-shuffle")));
 }
 
+TEST_F(Command, TrainsAModelWithSeveralInputsAndOutputs) {
+  const Tensor steps = Input({5, 3}), extra = Input({1});
+  const Model model({steps, extra},
+                    {Dense(1, {.name = "p"})(GRU(2)(steps)), Dense(1, {.name = "q"})(extra)});
+  model.save(folder_ / "model.keras");
+  const Tensor weights = linspace(0.5, 2, 12);
+  save_npy(folder_ / "w.npy", weights);
+  const std::string flags =
+      "--input y.npy --epochs 1 --no-shuffle --loss mse --loss mae --metric mse "
+      "--history h.csv --save o.keras";
+  EXPECT_TRUE(refused(fit(flags), 1, {"2 outputs (p, q)"}));
+  ASSERT_TRUE(
+      succeeded(fit(flags + " --target w.npy --sample-weight y.npy --sample-weight w.npy")));
+  model.compile({.loss = {"mse", "mae"}});
+  model.train_on_batch({x_, y_}, {y_, weights}, {y_, weights});
+  expect_weights("o.keras", model);
+  EXPECT_THAT(read_file(folder_ / "h.csv"), HasSubstr("epoch,loss,p_loss,p_mse,q_loss,q_mse,"));
+}
+
+TEST_F(Command, SavesOnCtrlCAndThenGoesOnFromItsBackupToTheSameBits) {
+  save_model({.dropout = 0.5});
+  const std::string flags =
+      "--batch-size 1 --seed 1 --history h.csv --save o.keras --backup b --epochs ";
+  // The backup appears only once the handler is in place, and the run could not end by itself.
+  const std::string script =
+      "(until [ -e b/latest.keras ] || ! kill -0 $$; do sleep 0.01; done; kill -INT $$) & "
+      "exec \"$0\" fit model.keras --input x.npy --target y.npy " +
+      flags + "1000000";
+  const Outcome stopped = run_program("/bin/sh", {"-c", script, cornu_cli_path}, folder_.path());
+  ASSERT_EQ(stopped.status, 130) << stopped.err;
+  EXPECT_THAT(stopped.err, HasSubstr("The same command will go on"));
+  const std::int64_t steps = load("o.keras").optimizer()->iterations() - 1;
+  EXPECT_GT(steps, 0);
+
+  const std::string epochs = std::to_string(steps / 12 + 2);
+  const Outcome resumed = fit(flags + epochs);
+  ASSERT_TRUE(succeeded(resumed));
+  EXPECT_THAT(resumed.err, HasSubstr("Resuming"));
+  EXPECT_FALSE(exists("b"));
+  const Tensor kernel = load("o.keras").get_weights()[0];
+  const std::string history = read_file(folder_ / "h.csv");
+  ASSERT_TRUE(succeeded(fit(flags + epochs)));
+  EXPECT_TRUE(is_same(load("o.keras").get_weights()[0], kernel));
+  EXPECT_EQ(read_file(folder_ / "h.csv"), history);
+}
+
 TEST_F(Command, RefusesABadDestinationBeforeTraining) {
   save_model();
   std::filesystem::create_directory(folder_ / "folder.keras");

@@ -131,6 +131,11 @@ Config spelled_out(const Config& config) {
     for (const Config& item : config.as_list()) items.push_back(spelled_out<Any>(item));
     return items;
   }
+  if (config.is_map() && !config.find("class_name")) {
+    Config entries = Config::map();
+    for (const std::string& key : config.keys()) entries.set(key, spelled_out<Any>(config.at(key)));
+    return entries;
+  }
   constexpr std::string_view kKept[] = {"accuracy", "acc", "crossentropy", "ce"};
   if (!config.is_string()) return config;
   const std::string lower = lower_case(config.as_string());

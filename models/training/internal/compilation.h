@@ -78,6 +78,6 @@ using LeftOut = std::function<void(std::string_view part, const Error& why)>;
 /// optimizer under "optimizer_config". Null and {} compile nothing. The optimizer is left unbuilt.
 /// If this throws, as it does for a class that cornu lacks, the model is as it was.
 /// A part that cornu lacks goes to `left_out`, and the rest is kept; with none, it is an error.
-void compile_from_config(const Model& model, const Config& config, const LeftOut& left_out = {});
+void compile_from_config(const Model& model, const Config& saved, const LeftOut& left_out = {});
 
 }  // namespace cornu::internal

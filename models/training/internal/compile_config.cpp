@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/models/internal/model_state.h>
+#include <cornu/models/internal/structure.h>
 #include <cornu/models/metrics/internal/saved_forms.h>
 #include <cornu/models/training/internal/compilation.h>
 
@@ -31,67 +33,52 @@ Config write_each(const PerOutput<T>& values, const Write& write) {
   return config;
 }
 
-/// The options with an entry for every output, and all in one form: Keras takes no mixture.
-CompileOptions in_full(const Compilation& compilation, bool by_name) {
-  CompileOptions options{.optimizer = compilation.options.optimizer};
-  const auto add = [&](auto& values, const std::string& name, const auto& value) {
-    if (by_name) {
-      values.add(name, value);
-    } else {
-      values.push_back(value);
-    }
-  };
-  const auto add_metrics = [&](PerOutput<Metrics>& groups, bool weighted) {
-    std::vector<Metrics> found(compilation.outputs.size());
-    bool any = false;
-    for (const Compilation::LoggedMetric& logged : compilation.metrics) {
-      if (logged.weighted != weighted) continue;
-      found[logged.output].push_back(logged.metric);
-      any = true;
-    }
-    for (std::size_t i = 0; any && i < found.size(); ++i) {
-      add(groups, compilation.outputs[i].name, found[i]);
-    }
-  };
-  for (const Compilation::Output& output : compilation.outputs) {
-    if (!compilation.options.loss.empty()) add(options.loss, output.name, output.loss);
-    if (!compilation.options.loss_weights.empty()) {
-      add(options.loss_weights, output.name, output.loss_weight);
-    }
+/// An entry for each output, nested as the outputs are: the one form that Keras always takes.
+Config nested(const std::vector<Config>& entries, const Model& model) {
+  if (entries.size() == 1) return entries.front();
+  if (!model.output_tensors().empty()) {
+    return map_items(ModelAccess::state(model).output_structure, is_leaf,
+                     [&](const Config& item) { return entries.at(position_of(item)); });
   }
-  add_metrics(options.metrics, false);
-  add_metrics(options.weighted_metrics, true);
-  return options;
+  const std::vector<Compilation::Output>& outputs = compilation_of(model, "saving").outputs;
+  if (outputs.front().name.empty()) return Config::list(entries);
+  Config map = Config::map();
+  for (std::size_t i = 0; i < entries.size(); ++i) map.set(outputs[i].name, entries[i]);
+  return map;
 }
 
-bool has_class(const Config& config, std::string_view name) {
-  const Config* found = config.is_map() ? config.find("class_name") : nullptr;
-  return found && *found == Config(name);
+/// Replaces what was written as `compile` got it, now that the outputs are known.
+void write_by_output(Config& config, const Model& model) {
+  const Compilation& compilation = compilation_of(model, "saving");
+  const auto replace = [&](std::string_view key, const auto& entry_for) {
+    if (config.at(key).is_null()) return;
+    std::vector<Config> entries;
+    entries.reserve(compilation.outputs.size());
+    for (std::size_t i = 0; i < compilation.outputs.size(); ++i) entries.push_back(entry_for(i));
+    config.set(key, nested(entries, model));
+  };
+  replace("loss", [&](std::size_t i) { return name_or_object(compilation.outputs[i].loss); });
+  replace("loss_weights",
+          [&](std::size_t i) { return Config(compilation.outputs[i].loss_weight); });
+  for (const bool weighted : {false, true}) {
+    replace(weighted ? "weighted_metrics" : "metrics", [&](std::size_t i) {
+      Metrics group;
+      for (const Compilation::LoggedMetric& logged : compilation.metrics) {
+        if (logged.output == i && logged.weighted == weighted) group.push_back(logged.metric);
+      }
+      return write_group(group);
+    });
+  }
 }
 
 bool is_dictionary(const Config& config) { return config.is_map() && !config.find("class_name"); }
 
-const Config& without_tuple(const Config& config) {
-  return has_class(config, "__tuple__") ? config.at("config").at("value") : config;
-}
-
-/// The leaves of nested lists, tuples and dictionaries, nulls too, in the order of Keras's outputs.
-void flatten(const Config& nest, std::vector<Config>& leaves) {
-  const Config& config = without_tuple(nest);
-  if (config.is_list()) {
-    for (const Config& item : config.as_list()) flatten(item, leaves);
-  } else if (is_dictionary(config)) {
-    std::vector<std::string> keys = config.keys();
-    std::sort(keys.begin(), keys.end());
-    for (const std::string& key : keys) flatten(config.at(key), leaves);
-  } else {
-    leaves.push_back(config);
-  }
-}
-
+/// The leaves of nested lists and dictionaries, nulls too, in the order of Keras's outputs.
 std::vector<Config> leaves_of(const Config& config) {
   std::vector<Config> leaves;
-  flatten(config, leaves);
+  map_items(
+      config, [](const Config& item) { return !item.is_list() && !is_dictionary(item); },
+      [&](const Config& item) { return leaves.emplace_back(item); });
   return leaves;
 }
 
@@ -116,20 +103,44 @@ PerOutput<T> read_each(const Config* config, std::size_t outputs, const Read& re
   return values;
 }
 
-template <class ReadGroup>
-PerOutput<Metrics> read_metrics(const Config* nest, std::size_t outputs, const ReadGroup& read) {
-  PerOutput<Metrics> groups;
-  if (nest == nullptr || leaves_of(*nest).empty() || nest->is_null()) return groups;
-  const Config& config = without_tuple(*nest);
-  if (is_by_name(config, outputs, false)) {
-    for (const std::string& key : config.keys()) groups.add(key, read(config.at(key)));
-  } else if (config.is_list() && (outputs == 0 || config.as_list().size() == outputs)) {
-    for (const Config& entry : config.as_list()) groups.push_back(read(entry));
-  } else {
-    // Before Keras 3, one list could serve every output.
-    do groups.push_back(read(config));
-    while (groups.size() < outputs);
+/// Adds what `config` holds for each leaf of `structure`. False if it is nested in another way.
+bool align(const Config& config, const Config& structure, std::vector<Config>& entries) {
+  if (is_leaf(structure)) {
+    entries.at(position_of(structure)) = config;
+    return true;
   }
+  if (config.is_null()) return true;
+  if (structure.is_map()) {
+    return is_dictionary(config) &&
+           std::all_of(config.keys().begin(), config.keys().end(), [&](const std::string& key) {
+             return structure.find(key) && align(config.at(key), structure.at(key), entries);
+           });
+  }
+  if (!config.is_list() || config.as_list().size() != structure.as_list().size()) return false;
+  for (std::size_t i = 0; i < config.as_list().size(); ++i) {
+    if (!align(config.as_list()[i], structure.as_list()[i], entries)) return false;
+  }
+  return true;
+}
+
+template <class ReadGroup>
+PerOutput<Metrics> read_metrics(const Config* config, const Model& model, const ReadGroup& read) {
+  PerOutput<Metrics> groups;
+  if (config == nullptr || config->is_null() || leaves_of(*config).empty()) return groups;
+  const std::size_t outputs = model.output_tensors().size();
+  std::vector<Config> entries(outputs);
+  if (outputs < 2 || !align(*config, ModelAccess::state(model).output_structure, entries)) {
+    if (is_by_name(*config, outputs, false)) {
+      for (const std::string& key : config->keys()) groups.add(key, read(config->at(key)));
+      return groups;
+    }
+    // Before Keras 3, one list could serve every output.
+    const bool one_each =
+        config->is_list() && (outputs == 0 || config->as_list().size() == outputs);
+    entries =
+        one_each ? config->as_list() : std::vector(std::max<std::size_t>(outputs, 1), *config);
+  }
+  for (const Config& entry : entries) groups.push_back(read(entry));
   return groups;
 }
 
@@ -138,13 +149,8 @@ PerOutput<Metrics> read_metrics(const Config* nest, std::size_t outputs, const R
 Config compile_config(const Model& model) {
   if (!model.compiled()) return {};
   const Compilation& compilation = compilation_of(model, "saving");
-  const std::vector<Compilation::Output>& outputs = compilation.outputs;
-  // Keras matches a list with a dictionary of outputs in the order of its sorted keys.
-  const bool by_name = outputs.size() > 1 && !outputs.front().name.empty() &&
-                       (model.output_tensors().empty() || !model.output_tensors().names().empty());
-  const CompileOptions options =
-      outputs.empty() ? compilation.options : in_full(compilation, by_name);
-  return Config::map(
+  const CompileOptions& options = compilation.options;
+  Config config = Config::map(
       {{"optimizer", options.optimizer.to_config()},
        {"loss", write_each(options.loss, [](const AnyLoss& loss) { return name_or_object(loss); })},
        {"loss_weights", write_each(options.loss_weights, [](double x) { return x; })},
@@ -153,10 +159,13 @@ Config compile_config(const Model& model) {
        {"run_eagerly", false},
        {"steps_per_execution", 1},
        {"jit_compile", "auto"}});
+  if (!compilation.outputs.empty()) write_by_output(config, model);
+  return config;
 }
 
-void compile_from_config(const Model& model, const Config& config, const LeftOut& left_out) {
-  if (config.is_null() || config.keys().empty()) return;
+void compile_from_config(const Model& model, const Config& saved, const LeftOut& left_out) {
+  if (saved.is_null() || saved.keys().empty()) return;
+  const Config config = without_tuples(saved);
   const auto restore = [&](std::string_view part, const auto& read) {
     try {
       read();
@@ -188,8 +197,8 @@ void compile_from_config(const Model& model, const Config& config, const LeftOut
     return metrics;
   };
   restore("its metrics", [&] {
-    options.metrics = read_metrics(config.find("metrics"), outputs, read_group);
-    options.weighted_metrics = read_metrics(config.find("weighted_metrics"), outputs, read_group);
+    options.metrics = read_metrics(config.find("metrics"), model, read_group);
+    options.weighted_metrics = read_metrics(config.find("weighted_metrics"), model, read_group);
   });
   for (const std::string_view key : {"optimizer", "optimizer_config"}) {
     const Config* found = config.find(key);

@@ -21,6 +21,18 @@ const FeedOptions& checked(const FeedOptions& options) {
   return options;
 }
 
+thread_local int open_reads = 0;
+
+/// Data is made on the host, wherever the model is.
+struct Reading {
+  Reading() { ++open_reads; }
+  Reading(const Reading&) = delete;
+  Reading& operator=(const Reading&) = delete;
+  ~Reading() { --open_reads; }
+
+  BackendScope on_host{host_backend()};
+};
+
 std::uint64_t draw_seed() {
   const RandomKey key = next_key({});
   return key.seed + key.step * 0x9e3779b97f4a7c15;
@@ -62,6 +74,8 @@ Feed::Feed(Dataset dataset, const FeedOptions& options)
   }
 }
 
+bool Feed::is_reading() { return open_reads > 0; }
+
 const Batch& Feed::preview() {
   if (!is_dataset()) return samples_;
   if (!ahead_) {
@@ -96,7 +110,7 @@ void Feed::begin_pass() {
 }
 
 void Feed::open(std::int64_t skip) {
-  const BackendScope on_host(host_backend());
+  const Reading reading;
   ahead_.reset();
   stream_.reset();
   if (is_dataset()) {
@@ -110,7 +124,7 @@ void Feed::open(std::int64_t skip) {
 
 std::optional<Batch> Feed::read() {
   if (stream_) {
-    const BackendScope on_host(host_backend());
+    const Reading reading;
     std::optional<Batch> batch = stream_->next();
     if (!batch) return std::nullopt;
     ++read_;

@@ -30,6 +30,9 @@ class Feed {
   Feed(Batch samples, const FeedOptions& options);
   Feed(Dataset dataset, const FeedOptions& options);
 
+  /// Whether this thread is inside a Dataset, on behalf of some Feed.
+  static bool is_reading();
+
   bool is_dataset() const { return dataset_.defined(); }
   /// All that can be seen ahead: the tensors, or a Dataset's first batch. No data is an error.
   const Batch& preview();

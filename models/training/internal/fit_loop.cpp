@@ -6,7 +6,10 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
+#include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/layers/internal/call_watcher.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/callbacks/checkpoints.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/training/internal/class_weight.h>
 #include <cornu/models/training/internal/compilation.h>
@@ -31,7 +34,15 @@ FitLoop::FitLoop(const Model& model, const FitOptions& options, Feed training,
       callbacks_(
           options.callbacks,
           {&model, {options.epochs, training_.steps(), options.verbose}, progress_.get(), this}),
-      epoch_(options.initial_epoch) {}
+      epoch_(options.initial_epoch) {
+  for (const AnyCallback& callback : callbacks()) {
+    const auto* backup = callback.get_if<BackupAndRestore>();
+    if (backup == nullptr) continue;
+    if (backup_ != nullptr) fail("fit takes one BackupAndRestore, but was given more.");
+    backup_ = backup;
+    journal_ = std::make_unique<DrawJournal>(model);
+  }
+}
 
 FitLoop::~FitLoop() { ModelAccess::state(model_).compilation->pending_checks = nullptr; }
 
@@ -63,48 +74,69 @@ void FitLoop::check_data() {
   }
 }
 
+StopRequest FitLoop::request() const { return current(model_).stop_request; }
+
 History FitLoop::run() {
   current(model_).stop_request = StopRequest::none;
   const BackendScope beside_model(LayerAccess::backend(model_));
   check_data();
   callbacks_.notify(&Callback::on_train_begin);
-  while (epoch_ < options_.epochs &&
-         (in_epoch_ || current(model_).stop_request == StopRequest::none)) {
+  if (backup_ != nullptr) resume_or_begin();
+  while (epoch_ < options_.epochs && (step_ > 0 || request() == StopRequest::none)) {
     if (!train_epoch()) break;
     finish_epoch();
+    if (backup_ != nullptr) back_up();
   }
+  const bool paused = epoch_ < options_.epochs && (step_ > 0 || request() == StopRequest::pause);
+  if (backup_ != nullptr && batches_unsaved_ > 0) back_up();
+
+  // These change the weights, so they come after the last backup.
   if (options_.epochs > 0) {
     for (const AnyOptimizer& optimizer : model_.optimizers()) {
-      if (optimizer->built()) optimizer->finalize_variable_values(model_.trainable_weights());
+      optimizer->finalize_variable_values(model_.trainable_weights());
     }
   }
   const Logs last = history_.logs().empty() ? Logs() : history_.logs().back();
   callbacks_.notify(&Callback::on_train_end, last);
+  if (backup_ != nullptr && backup_->options().delete_checkpoint && !paused) backup_->remove();
   return history_;
 }
 
 /// Whether the epoch is over, and not merely paused.
 bool FitLoop::train_epoch() {
-  if (!in_epoch_) {
+  if (step_ == 0) {
     current(model_).reset_logs();
-    in_epoch_ = true;
     callbacks_.notify(&Callback::on_epoch_begin, epoch_);
   }
   if (progress_) progress_->on_epoch_begin(epoch_, training_.steps(), step_);
-  for (;;) {
-    // As in Keras, an epoch that has begun has a step, and so has logs.
-    const StopRequest request = step_ > 0 ? current(model_).stop_request.load() : StopRequest::none;
-    if (request != StopRequest::none) return request == StopRequest::stop;
+  // As in Keras, an epoch that has begun has a step, and so has logs.
+  while (step_ == 0 || request() == StopRequest::none) {
     std::optional<Batch> batch = training_.next(step_);
     if (!batch) return true;
-    if (training_.is_dataset()) check_values_fit(model_, batch->x);
-    callbacks_.notify(&Callback::on_train_batch_begin, step_);
-    model_.train_step(weighted_by_class(std::move(*batch), options_.class_weight, model_));
-    const BatchLogs logs = callbacks_.batch_logs();
-    callbacks_.notify(&Callback::on_train_batch_end, step_, logs);
-    ++step_;
-    if (progress_) progress_->on_batch_end(step_, [&] { return logs.get(); });
+    train_batch(std::move(*batch));
+    if (backup_ == nullptr) continue;
+    if (++batches_unsaved_ == backup_->options().save_freq.batches()) back_up();
   }
+  return request() == StopRequest::stop;
+}
+
+void FitLoop::train_batch(Batch batch) {
+  if (training_.is_dataset()) check_values_fit(model_, batch.x);
+  callbacks_.notify(&Callback::on_train_batch_begin, step_);
+  std::optional<CallWatcher> recorder;
+  if (records_calls_) {
+    recorder.emplace([this](const Layer& layer, const Tensors& inputs, const Tensors& results) {
+      if (results.front().is_symbolic() || is_placeholder(results.front())) return;
+      calls_.push_back({LayerAccess::label(layer), inputs, results});
+    });
+  }
+  model_.train_step(weighted_by_class(std::move(batch), options_.class_weight, model_));
+  recorder.reset();
+  const BatchLogs logs = callbacks_.batch_logs();
+  callbacks_.notify(&Callback::on_train_batch_end, step_, logs);
+  calls_.clear();
+  ++step_;
+  if (progress_) progress_->on_batch_end(step_, [&] { return logs.get(); });
 }
 
 bool FitLoop::validates_now() const {
@@ -115,7 +147,8 @@ bool FitLoop::validates_now() const {
 
 void FitLoop::finish_epoch() {
   Logs logs = current(model_).logs();
-  if (validation_ && validates_now()) {
+  skipped_validation_ = validates() && !validates_now();
+  if (validation_ && !skipped_validation_) {
     for (const auto& [name, value] : run_tests(model_, *validation_, callbacks_, nullptr)) {
       logs.set("val_" + name, value);
     }
@@ -130,7 +163,7 @@ void FitLoop::finish_epoch() {
            model_.name(), logs["loss"], epoch_ + 1);
   }
   ++epoch_;
-  in_epoch_ = false;
+  skipped_validation_ = false;
   step_ = 0;
 }
 

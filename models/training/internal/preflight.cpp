@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -14,8 +13,8 @@
 #include <cornu/layers/core/embedding.h>
 #include <cornu/layers/internal/call_watcher.h>
 #include <cornu/layers/internal/penalties.h>
+#include <cornu/models/internal/model_state.h>
 #include <cornu/models/losses/internal/targets.h>
-#include <cornu/models/sequential.h>
 #include <cornu/models/training/internal/compilation.h>
 
 namespace cornu::internal {
@@ -152,8 +151,6 @@ void check_ahead(const Model& model, const Batch& samples, std::int64_t batch_si
   }
 }
 
-bool has_default_steps(const Model& model) {
-  return typeid(model) == typeid(Model) || typeid(model) == typeid(Sequential);
-}
+bool has_default_steps(const Model& model) { return !ModelAccess::state(model).subclassed; }
 
 }  // namespace cornu::internal

@@ -27,10 +27,6 @@ std::size_t terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-double steady_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 std::string whole_seconds(double seconds) {
   const auto total = static_cast<std::int64_t>(std::ceil(seconds));
   if (total < 60) return text("{}s", total);
@@ -52,6 +48,10 @@ std::string fitted(std::string line, std::size_t columns) {
 }
 
 }  // namespace
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 Console Console::standard_error() {
   const char* kind = std::getenv("TERM");
@@ -93,6 +93,11 @@ void Progress::on_epoch_end(const Logs& logs) {
   erase_bar();
   write(text("{} - {} - {}/step - {}\n", title_, duration(console_.seconds() - began_),
              duration(per_step), logs));
+}
+
+void Progress::say(std::string_view line) {
+  erase_bar();
+  write(text("{}\n", line));
 }
 
 void Progress::erase_bar() {

@@ -7,10 +7,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <cornu/models/training/history.h>
 
 namespace cornu::internal {
+
+double steady_seconds();
 
 /// Where progress is shown, and the clock that times it.
 struct Console {
@@ -38,11 +41,12 @@ class Progress {
   /// `logs` waits for the device, so it is called only to draw.
   void on_batch_end(std::int64_t steps_done, const std::function<Logs()>& logs);
   void on_epoch_end(const Logs& logs);
-  /// Makes way for a message. The next step draws the bar again.
-  void erase_bar();
+  /// Writes a line in the place of the bar, which the next step draws again.
+  void say(std::string_view line);
 
  private:
   std::int64_t steps_timed() const { return steps_done_ - steps_before_; }
+  void erase_bar();
   std::string position() const;
   void write(const std::string& text) const;
 

@@ -54,9 +54,6 @@ TEST_F(Compile, KeepsTheOptimizersStateWhenOnlyTheLossChanges) {
 }
 
 TEST_F(Compile, RefusesWhatItCannotTrain) {
-  const Tensor input = Input({2});
-  const Model two(input, {Dense(1)(input), Dense(3)(input)});
-  EXPECT_TRUE(throws<UnsupportedError>([&] { two.compile({.loss = "mse"}); }, {"2 outputs"}));
   EXPECT_TRUE(throws<ValueError>(
       [&] {
         model.compile({.loss_weights = {1, 2}});
@@ -119,7 +116,7 @@ TEST_F(Compile, LeavesTheModelAloneForAnEmptyOrUnusableConfig) {
     return [this, loss] { compile_from_config(model, Config::map({{"loss", loss}})); };
   };
   EXPECT_TRUE(throws<Error>(with_loss("my_own_loss"), {"my_own_loss"}));
-  EXPECT_TRUE(throws<UnsupportedError>(with_loss(Config::list({"mse", "mae"})), {"2 losses"}));
+  EXPECT_TRUE(throws<ValueError>(with_loss(Config::list({"mse", "mae"})), {"loss", "holds 2"}));
   EXPECT_FALSE(model.compiled());
 }
 

@@ -121,8 +121,9 @@ TEST_F(Fit, RefusesBadInputBeforeTheFirstStep) {
                                  {"validation data", "(10, 2)"}));
   EXPECT_TRUE(throws<ShapeError>(fit(x, y, {.validation_data = {zeros({10, 5}), y}}),
                                  {"validation data", "(10, 5)"}));
-  EXPECT_TRUE(throws<ValueError>(fit(x, y, {.validation_data = {x}}), {"validation_data.y"}));
-  EXPECT_TRUE(throws<ValueError>(fit({x, x}, y), {"has 1", "holds 2"}));
+  EXPECT_TRUE(throws<ValueError>(fit(x, y, {.validation_data = {x}}),
+                                 {"validation data", "y is undefined"}));
+  EXPECT_TRUE(throws<ValueError>(fit({x, x}, y), {"takes 1 input", "got 2"}));
   EXPECT_TRUE(throws<ValueError>(fit(x, {y, y}), {"one output"}));
   EXPECT_TRUE(throws<ValueError>(fit(x, Tensor()), {"y", "undefined"}));
   EXPECT_TRUE(throws<ValueError>(fit(Input({1}), y), {"symbolic"}));
