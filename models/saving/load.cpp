@@ -25,8 +25,9 @@ using internal::StoredWeight;
 std::vector<StoredWeight> read_weights(const ModelFile& file, const Model& model,
                                        const std::optional<Model>& as_saved = {}) {
   const internal::Hdf5Reader hdf5(file.hdf5);
-  if (file.format == ModelFormat::h5) return internal::read_named_weights(hdf5, model, as_saved);
-  return internal::read_numbered_weights(hdf5, model);
+  if (file.format == ModelFormat::h5)
+    return internal::read_named_weights(hdf5, model, as_saved, file.keras2);
+  return internal::read_numbered_weights(hdf5, model, file.keras2);
 }
 
 std::vector<Tensor> read_optimizer_values(const ModelFile& file) {
@@ -41,6 +42,8 @@ std::vector<StoredWeight> read_optimizer_state(const ModelFile& file, const Mode
   if (!model.compiled() || !model.optimizer().has_value()) return {};
   std::vector<Tensor> values = read_optimizer_values(file);
   if (values.empty()) return {};
+  if (file.keras2)
+    values = internal::upgrade_optimizer_state(std::move(values), model, *file.keras2);
   auto [variables, misfit] =
       internal::match_optimizer_state(model, std::move(values), file.optimizer);
   if (!misfit.empty()) {
@@ -61,7 +64,7 @@ bool freezes_a_layer(const Config& config) {
 
 /// The model that an .h5 file was saved from, where it may order its weights unlike `model`.
 std::optional<Model> saved_twin(const ModelFile& file, const Model& model) {
-  if (file.format != ModelFormat::h5) return std::nullopt;
+  if (file.format != ModelFormat::h5 || file.model_config.is_null()) return std::nullopt;
   if (model.non_trainable_weights().empty() && !freezes_a_layer(file.model_config)) {
     return std::nullopt;
   }
@@ -83,7 +86,7 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
   std::optional<Model> model;
   internal::while_loading(path.string(), [&] {
     const ModelFile file = internal::read_model_file(path.string());
-    if (file.format == ModelFormat::weights) {
+    if (file.model_config.is_null()) {
       fail<FileError>(
           "it holds weights only, and no model. Build the model, then use load_weights.");
     }
@@ -93,6 +96,12 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
     }
     internal::restore_assets(file, *model);
     if (!options.compile) return;
+    if (file.keras2 && !file.keras2->lost_objective.empty()) {
+      log_at(LogLevel::warning,
+             "The model in \"{}\" is loaded uncompiled, and can predict: cornu cannot keep {}.",
+             path.string(), file.keras2->lost_objective);
+      return;
+    }
     internal::compile_from_config(
         *model, file.compile_config, [&](std::string_view part, const Error& why) {
           log_at(LogLevel::warning, "The model in \"{}\" is loaded without {}, and can predict: {}",

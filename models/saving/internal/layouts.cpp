@@ -7,21 +7,31 @@
 namespace cornu::internal {
 
 void read_layer(const Hdf5Reader& file, const std::vector<std::string>& arrays, const Layer& layer,
-                const std::vector<Weight>& weights, std::vector<StoredWeight>& results) {
+                const std::vector<Weight>& weights, const std::optional<Keras2File>& keras2,
+                std::vector<StoredWeight>& results) {
   constexpr std::string_view kAdvice = "The file is for a model with other layers or options.";
   const std::string label = detail::ObjectAccess::label(layer);
   if (arrays.size() != weights.size()) {
     fail<FileError>("{} has {} weights, but the file holds {} for it. {}", label, weights.size(),
                     arrays.size(), kAdvice);
   }
-  for (std::size_t index = 0; index < arrays.size(); ++index) {
+  const auto require_shape = [&](std::size_t index, const Shape& stored) {
     const Weight& weight = weights[index];
+    if (stored == weight.shape()) return;
+    fail<FileError>("{} has a {} of shape {}, but the file's {} has shape {}. {}", label,
+                    weight.name(), weight.shape(), excerpt(arrays[index]), stored, kAdvice);
+  };
+  Tensors values;
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
     const Shape stored = file.shape(arrays[index]);
-    if (stored != weight.shape()) {
-      fail<FileError>("{} has a {} of shape {}, but the file's {} has shape {}. {}", label,
-                      weight.name(), weight.shape(), excerpt(arrays[index]), stored, kAdvice);
-    }
-    results.push_back({weight, cast(file.read(arrays[index]), weight.dtype()).to(layer.device())});
+    if (!keras2 || !is_cudnn_bias(weights[index], stored)) require_shape(index, stored);
+    values.push_back(file.read(arrays[index]));
+  }
+  if (keras2) upgrade_values(weights, values, *keras2);
+  for (std::size_t index = 0; index < arrays.size(); ++index) {
+    require_shape(index, values[index].shape());
+    results.push_back(
+        {weights[index], cast(values[index], weights[index].dtype()).to(layer.device())});
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include <cornu/models/model.h>
 #include <cornu/models/saving/internal/hdf5_file.h>
+#include <cornu/models/saving/internal/keras2/keras2.h>
 
 namespace cornu::internal {
 
@@ -24,10 +25,11 @@ struct Place {
   AnyLayer layer;
   std::string group;
 };
-std::vector<Place> places_in(const Model& model);
+std::vector<Place> places_in(const Model& model, const Keras2File& order = {});
 
 void write_numbered_layout(Hdf5Writer& file, const Model& model);
-std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model);
+std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model,
+                                                const std::optional<Keras2File>& keras2);
 std::vector<Tensor> read_numbered_optimizer(const Hdf5Reader& file);
 
 // The layout of a whole-model `.h5`: model_weights/<layer name>/<weight name>.
@@ -36,11 +38,13 @@ void write_named_layout(Hdf5Writer& file, const Model& model);
 /// Frozen weights come last in a layer's list, so the order is taken from `as_saved` if it is
 /// known.
 std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model& model,
-                                             const std::optional<Model>& as_saved);
+                                             const std::optional<Model>& as_saved,
+                                             const std::optional<Keras2File>& keras2);
 std::vector<Tensor> read_named_optimizer(const Hdf5Reader& file);
 
 /// Reads `arrays` for `weights` of `layer`. Their number and shapes are checked first.
 void read_layer(const Hdf5Reader& file, const std::vector<std::string>& arrays, const Layer& layer,
-                const std::vector<Weight>& weights, std::vector<StoredWeight>& results);
+                const std::vector<Weight>& weights, const std::optional<Keras2File>& keras2,
+                std::vector<StoredWeight>& results);
 
 }  // namespace cornu::internal

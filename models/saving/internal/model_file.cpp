@@ -23,19 +23,6 @@ constexpr char kMetadata[] = "metadata.json";
 constexpr char kConfig[] = "config.json";
 constexpr char kWeights[] = "model.weights.h5";
 
-[[noreturn]] void refuse_old_keras(std::string_view evidence) {
-  fail<UnsupportedError>(
-      "it was written by Keras 2 or older ({}), and cornu reads only Keras 3 files. If Keras 3 "
-      "gives the same results with it, save it from there as .keras.",
-      evidence);
-}
-
-void require_keras_3(const std::string& version) {
-  if (version.starts_with("1.") || version.starts_with("2.")) {
-    refuse_old_keras("version " + excerpt(version));
-  }
-}
-
 std::string optimizer_class(const Config& compile_config) {
   if (!compile_config.is_map()) return {};
   const Config* optimizer = compile_config.find("optimizer");
@@ -50,6 +37,16 @@ Config parse_object(std::string_view json, std::string_view name) {
   return config;
 }
 
+/// Brings the configs, as they were read, into today's form.
+void settle_configs(ModelFile& file, std::string_view version, std::string_view backend) {
+  file.keras2 = keras2_origin(version, backend, file.model_config);
+  if (file.keras2 && !file.model_config.is_null()) {
+    file.model_config = upgrade_model(file.model_config, *file.keras2);
+    file.compile_config = upgrade_training(file.compile_config, *file.keras2);
+  }
+  file.optimizer = optimizer_class(file.compile_config);
+}
+
 ModelFile read_archive(std::string_view bytes) {
   const ArchiveReader archive(bytes);
   if (!archive.has(kConfig)) {
@@ -57,10 +54,10 @@ ModelFile read_archive(std::string_view bytes) {
     fail<FileError>("it is {}, not a Keras model: it has no {}.",
                     arrays ? "a NumPy .npz archive" : "a ZIP archive", kConfig);
   }
+  std::string version;
   if (archive.has(kMetadata)) {
     const Config metadata = parse_object(archive.read(kMetadata, kMaxJsonBytes), kMetadata);
-    if (const Config* version = metadata.find("keras_version"))
-      require_keras_3(version->as_string());
+    if (const Config* found = metadata.find("keras_version")) version = found->as_string();
   }
   if (!archive.has(kWeights) && archive.has("model.weights.npz")) {
     fail<UnsupportedError>("its weights are in .npz form. Save it with weights_format=\"h5\".");
@@ -70,7 +67,7 @@ ModelFile read_archive(std::string_view bytes) {
   file.model_config = parse_object(archive.read(kConfig, kMaxJsonBytes), kConfig);
   if (const Config* found = file.model_config.find("compile_config")) file.compile_config = *found;
   file.model_config.erase("compile_config");
-  file.optimizer = optimizer_class(file.compile_config);
+  settle_configs(file, version, "");
   file.hdf5 = archive.read(kWeights);
   std::uint64_t allowance = max_expanded_size(bytes.size());
   for (const std::string& name : archive.names()) {
@@ -83,18 +80,23 @@ ModelFile read_archive(std::string_view bytes) {
 
 void read_attributes(ModelFile& file) {
   const Hdf5Reader hdf5(file.hdf5);
+  const std::string version = hdf5.string("", "keras_version").value_or("");
+  const std::string backend = hdf5.string("", "backend").value_or("");
   if (const auto model_config = hdf5.string("", "model_config")) {
-    require_keras_3(hdf5.string("", "keras_version").value_or(""));
     file.format = ModelFormat::h5;
     file.model_config = parse_object(*model_config, "model_config");
     if (const auto training_config = hdf5.string("", "training_config")) {
       file.compile_config = parse_object(*training_config, "training_config");
     }
-    file.optimizer = optimizer_class(file.compile_config);
-  } else if (hdf5.strings("", "layer_names") || hdf5.strings("", "layer_names0") ||
-             hdf5.has("_layer_checkpoint_dependencies")) {
-    refuse_old_keras("a weights file in its layout");
+    settle_configs(file, version, backend);
+  } else if (hdf5.strings("", "layer_names") || hdf5.strings("", "layer_names0")) {
+    file.format = ModelFormat::h5;
+    settle_configs(file, version.empty() ? "1" : version, backend);  // Keras 1 wrote none here.
   } else if (hdf5.has("layers") || hdf5.has("vars")) {
+    // Such a file has no version, but only Keras 2 writes these groups.
+    if (hdf5.has("_layer_checkpoint_dependencies") ||
+        (hdf5.has("metrics") && !hdf5.string("vars", "name")))
+      file.keras2.emplace();
     file.optimizer = hdf5.string("optimizer/vars", "name").value_or("");
   } else {
     fail<FileError>("it is an HDF5 file, but holds neither a Keras model nor Keras weights.");

@@ -1,19 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <cornu/models/model.h>
 #include <cornu/models/saving/internal/archive.h>
+#include <cornu/models/saving/internal/keras2/keras2.h>
 
 namespace cornu::internal {
 
+/// `h5` is the layout that names its layers, with or without a model's config.
 enum class ModelFormat : std::uint8_t { keras, h5, weights };
 
 /// A file in any of the three formats, read but not yet matched with a model.
 struct ModelFile {
   ModelFormat format = ModelFormat::weights;
+  /// Set if Keras 2 wrote it. The configs here are in Keras 3's form all the same.
+  std::optional<Keras2File> keras2;
   /// Null in a weights file.
   Config model_config;
   /// Null or empty if the model was not compiled.

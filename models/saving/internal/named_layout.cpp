@@ -11,7 +11,7 @@ namespace cornu::internal {
 namespace {
 
 constexpr char kModelGroup[] = "model_weights";
-constexpr char kOwnWeightsGroup[] = "model_weights/top_level_model_weights";
+constexpr char kOwnWeightsGroup[] = "top_level_model_weights";
 constexpr char kOptimizerGroup[] = "optimizer_weights";
 
 /// An attribute holds under 64 KiB, so Keras splits a long list into `<name>0`, `<name>1`...
@@ -59,22 +59,30 @@ void write_group(Hdf5Writer& file, const std::string& group, const std::vector<W
 }
 
 /// The weights of `layer`, ordered as those of its twin `as_saved` are: the trainable ones first.
-std::vector<Weight> in_stored_order(const Layer& layer, const Layer& as_saved) {
-  const std::vector<Weight> weights = layer.weights(), twins = as_saved.weights();
-  if (twins.size() != weights.size()) return in_stored_order(layer, layer);
+std::vector<Weight> in_stored_order(const Layer& layer, const Layer& as_saved,
+                                    const std::optional<Keras2File>& keras2 = {}) {
+  const std::vector<Weight> weights = keras2 ? weights_as_stored(layer, *keras2) : layer.weights();
+  const std::vector<Weight> twins =
+      keras2 ? weights_as_stored(as_saved, *keras2) : as_saved.weights();
+  if (twins.size() != weights.size()) return in_stored_order(layer, layer, keras2);
+  // In Keras 2 a frozen model leaves the order to the flags of its layers.
+  const bool may_train = keras2 || as_saved.trainable();
   std::vector<Weight> ordered;
   for (const bool trainable : {true, false}) {
     for (std::size_t index = 0; index < weights.size(); ++index) {
-      if ((as_saved.trainable() && twins[index].trainable()) != trainable) continue;
+      if ((may_train && twins[index].trainable()) != trainable) continue;
       ordered.push_back(weights[index]);
     }
   }
   return ordered;
 }
 
-std::vector<AnyLayer> layers_with_weights(const Model& model) {
-  std::vector<AnyLayer> layers = model.layers();
-  std::erase_if(layers, [](const AnyLayer& layer) { return layer->weights().empty(); });
+std::vector<AnyLayer> layers_with_weights(const Model& model,
+                                          const std::optional<Keras2File>& keras2) {
+  std::vector<AnyLayer> layers;
+  for (const Sublayer& inner : sublayers_as_stored(model, keras2.value_or(Keras2File()))) {
+    if (!inner.layer->weights().empty()) layers.push_back(inner.layer);
+  }
   return layers;
 }
 
@@ -89,32 +97,42 @@ void write_named_layout(Hdf5Writer& file, const Model& model) {
     write_group(file, child_path(kModelGroup, layer->name()), in_stored_order(*layer, *layer));
   }
   write_names(file, kModelGroup, "layer_names", names);
-  write_group(file, kOwnWeightsGroup, LayerAccess::own_weights(model));
+  write_group(file, child_path(kModelGroup, kOwnWeightsGroup), LayerAccess::own_weights(model));
   if (model.compiled()) write_group(file, kOptimizerGroup, model.optimizer()->variables());
 }
 
 std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model& model,
-                                             const std::optional<Model>& as_saved) {
+                                             const std::optional<Model>& as_saved,
+                                             const std::optional<Keras2File>& keras2) {
+  const std::string root = file.has(kModelGroup) ? kModelGroup : "";
+  const std::vector<AnyLayer> layers = layers_with_weights(model, keras2);
+  const auto is_kept = [&](const std::string& group) {
+    return std::any_of(layers.begin(), layers.end(), [&](const AnyLayer& layer) {
+      return child_path(root, layer->name()) == group;
+    });
+  };
   std::vector<std::vector<std::string>> stored;
-  for (const std::string& group : listed_in(file, kModelGroup, "layer_names")) {
+  for (const std::string& group : listed_in(file, root, "layer_names")) {
+    // A layer that served only a loss which was left out has been left out with it.
+    if (keras2 && !keras2->lost_objective.empty() && !is_kept(group)) continue;
     std::vector<std::string> arrays = listed_in(file, group, "weight_names");
     if (!arrays.empty()) stored.push_back(std::move(arrays));
   }
-  const std::vector<AnyLayer> layers = layers_with_weights(model);
   if (stored.size() != layers.size()) {
     fail<FileError>("the model has {} layers with weights, but the file holds {}.", layers.size(),
                     stored.size());
   }
-  std::vector<AnyLayer> twins = layers_with_weights(as_saved.value_or(model));
+  std::vector<AnyLayer> twins = layers_with_weights(as_saved.value_or(model), keras2);
   if (twins.size() != layers.size()) twins = layers;
 
   std::vector<StoredWeight> results;
   for (std::size_t index = 0; index < layers.size(); ++index) {
     const Layer& layer = *layers[index];
-    read_layer(file, stored[index], layer, in_stored_order(layer, *twins[index]), results);
+    read_layer(file, stored[index], layer, in_stored_order(layer, *twins[index], keras2), keras2,
+               results);
   }
-  read_layer(file, listed_in(file, kOwnWeightsGroup, "weight_names"), model,
-             LayerAccess::own_weights(model), results);
+  read_layer(file, listed_in(file, child_path(root, kOwnWeightsGroup), "weight_names"), model,
+             LayerAccess::own_weights(model), keras2, results);
   return results;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -21,19 +20,20 @@ std::string group_name(const Layer& layer) {
   return snake_case(name == "GroupQueryAttention" ? "GroupedQueryAttention" : name);
 }
 
-void add_places(const AnyLayer& layer, const std::string& path, std::vector<Place>& places) {
+void add_places(const AnyLayer& layer, const std::string& path, const Keras2File& order,
+                std::vector<Place>& places) {
   // A shared layer is stored where it is first met, but takes up a number wherever it appears.
   const auto is_this = [&](const Place& place) { return place.layer->is(*layer); };
   if (std::any_of(places.begin(), places.end(), is_this)) return;
   places.push_back({layer, child_path(path, "vars")});
 
   std::map<std::string, int> counts;
-  for (Sublayer inner : layer->sublayers()) {
+  for (Sublayer inner : sublayers_as_stored(*layer, order)) {
     if (inner.path.empty()) {
       inner.path = "layers/" + group_name(*inner.layer);
       if (const int earlier = counts[inner.path]++) inner.path += text("_{}", earlier);
     }
-    add_places(inner.layer, child_path(path, inner.path), places);
+    add_places(inner.layer, child_path(path, inner.path), order, places);
   }
 }
 
@@ -66,9 +66,9 @@ bool is_training_state(const std::string& array) {
 
 }  // namespace
 
-std::vector<Place> places_in(const Model& model) {
+std::vector<Place> places_in(const Model& model, const Keras2File& order) {
   std::vector<Place> places;
-  add_places(model, "", places);
+  add_places(model, "", order, places);
   return places;
 }
 
@@ -88,16 +88,20 @@ void write_numbered_layout(Hdf5Writer& file, const Model& model) {
   }
 }
 
-std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model) {
+std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model,
+                                                const std::optional<Keras2File>& keras2) {
+  std::map<std::string, std::string> unread = arrays_by_todays_path(file.arrays_below(""), keras2);
+  std::erase_if(unread, [](const auto& array) { return is_idf_weights(array.first); });
   std::vector<StoredWeight> results;
-  std::set<std::string> used;
-  for (const auto& [layer, group] : places_in(model)) {
-    const std::vector<std::string> arrays = arrays_in(file, group);
-    read_layer(file, arrays, *layer, LayerAccess::own_weights(*layer), results);
-    used.insert(arrays.begin(), arrays.end());
+  for (const auto& [layer, group] : places_in(model, keras2.value_or(Keras2File()))) {
+    std::vector<std::string> arrays;
+    while (const auto found = unread.extract(numbered(group, arrays.size())))
+      arrays.push_back(found.mapped());
+    read_layer(file, arrays, *layer, LayerAccess::own_weights(*layer), keras2, results);
   }
-  for (const std::string& array : file.arrays_below("layers")) {
-    if (used.contains(array) || is_training_state(array) || is_idf_weights(array)) continue;
+  for (const auto& [path, array] : unread) {
+    if (!(path.starts_with("layers/") || path.starts_with("vars/")) || is_training_state(path))
+      continue;
     fail<FileError>("it holds weights for a layer that the model lacks, such as {}.",
                     excerpt(array));
   }

@@ -110,9 +110,10 @@ TEST_F(BadFiles, FromKeras2AreUnsupported) {
   const auto is_unsupported = [&](const std::string& bytes, std::string_view cause) {
     return is_refused<UnsupportedError>(bytes, cause);
   };
-  EXPECT_TRUE(is_unsupported(edited_archive(archive, "metadata.json", "\"3.", "\"2."), "Keras 2"));
+  EXPECT_TRUE(is_unsupported(edited_archive(archive, "metadata.json", "\"3.", "\"1."),
+                             "from Keras 2.0 on"));
   EXPECT_TRUE(
-      is_unsupported(hdf5_with({{"model_config", "{}"}, {"keras_version", "2.2.4-tf"}}), "2.2.4"));
+      is_unsupported(hdf5_with({{"model_config", "{}"}, {"keras_version", "1.2.2"}}), "1.2.2"));
   EXPECT_TRUE(is_unsupported(hdf5_with({{"layer_names", "dense"}}), "Keras 2"));
 }
 
