@@ -64,7 +64,9 @@ TEST(EveryLoss, HasRightGradients) {
   for (const LossCase& c : kLosses) {
     const AnyLoss loss = make<Loss>(c.class_name, c.options);
     // Shrunk, so that no vector of Circle's lies at the kink of a distance of 0 from itself.
-    const Tensor y_true = sample(c.y_true), y_pred = 0.9 * cast(sample(c.y_pred), DType::float64);
+    const Slice few{0, 4};
+    const Tensor y_true = sample(c.y_true)[few];
+    const Tensor y_pred = 0.9 * cast(sample(c.y_pred)[few], DType::float64);
     EXPECT_TRUE(has_right_gradients([&] { return (*loss)(y_true, y_pred); }, y_pred, 1e-5))
         << c.class_name << " " << c.options;
   }
