@@ -42,7 +42,7 @@ void check_count(const std::string& flag, const std::vector<std::string>& files,
 
 Tensors read_inputs(const Model& model, const Arguments& arguments) {
   check_count("--input", arguments.inputs, model.input_tensors(), arguments);
-  return read_arrays(arguments.inputs);
+  return read_samples_for(arguments.inputs, model.input_tensors());
 }
 
 Batch read_samples(const Model& model, const Arguments& arguments) {
@@ -50,8 +50,9 @@ Batch read_samples(const Model& model, const Arguments& arguments) {
   if (model.output_tensors().size() < 2) {
     check_count("--target", arguments.targets, model.output_tensors(), arguments);
   }
-  return {read_inputs(model, arguments), read_arrays(arguments.targets),
-          read_arrays(arguments.sample_weights)};
+  const Tensors x = read_inputs(model, arguments);
+  return {x, read_targets(arguments.targets, model.output_tensors(), x),
+          read_weights(arguments.sample_weights)};
 }
 
 CompileOptions stored_options(const Model& model) {
@@ -117,12 +118,12 @@ void explain(const Arguments& arguments) {
 }
 
 void predict(const Arguments& arguments) {
-  check_destinations("--output", arguments.outputs, {".npy"});
+  check_destinations("--output", arguments.outputs, {".npy", ".csv"});
   const Model model = open_model(arguments, kLayersOnly);
   check_count("--output", arguments.outputs, model.output_tensors(), arguments);
   const Tensors results =
       model.predict_outputs(read_inputs(model, arguments), {.batch_size = arguments.batch_size});
-  for (std::size_t i = 0; i < results.size(); ++i) save_npy(arguments.outputs.at(i), results[i]);
+  for (std::size_t i = 0; i < results.size(); ++i) write_array(arguments.outputs.at(i), results[i]);
 }
 
 void evaluate(const Arguments& arguments) {

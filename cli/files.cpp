@@ -3,9 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 #include <system_error>
 
 namespace cornu::cli {
@@ -52,20 +55,89 @@ void check_writable(const std::string& path, const fs::path& file) {
   }
 }
 
-}  // namespace
-
-Tensor read_array(const std::string& path) {
-  if (path.ends_with(".csv") || path.ends_with(".CSV")) {
-    throw UnsupportedError("Cannot read \"" + path +
-                           "\": arrays must be .npy files, not CSV. numpy.save writes them.");
-  }
-  return load_npy(path);
+bool names_table(std::string path) {
+  for (char& c : path) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return path.ends_with(".csv") || path.ends_with(".tsv") || path.ends_with(".txt");
 }
 
-Tensors read_arrays(const std::vector<std::string>& paths) {
+/// Names, or positions from 1, with commas between them.
+std::vector<CsvColumn> columns_in(const std::string& list) {
+  std::vector<CsvColumn> columns;
+  std::istringstream items(list);
+  for (std::string item; std::getline(items, item, ',');) {
+    unsigned position = 0;
+    const char* end = item.data() + item.size();
+    const bool is_position = std::from_chars(item.data(), end, position).ptr == end && position > 0;
+    columns.push_back(is_position ? CsvColumn(position - 1) : CsvColumn(item));
+  }
+  return columns;
+}
+
+/// A table's rows in the shape of `like`, which may have one open size after that of the batch. If
+/// they do not fit, they are left for the model to judge.
+Tensor shaped(const Tensor& table, const Shape& like) {
+  if (like.rank() == 0) return table;
+  const Shape sample = like.without(0);
+  std::int64_t fixed = 1;
+  for (const std::int64_t size : sample) fixed *= size == kAnySize ? 1 : size;
+  const auto open = std::count(sample.begin(), sample.end(), kAnySize);
+  const std::int64_t columns = table.shape().back();
+  const bool fits = open == 0 ? columns == fixed : open == 1 && fixed > 0 && columns % fixed == 0;
+  return fits ? reshape(table, like.with(0, table.shape().front())) : table;
+}
+
+Tensor read_array(const std::string& argument, DType dtype, const Shape& like) {
+  if (names_table(argument)) return shaped(load_csv(argument, {.dtype = dtype}), like);
+  for (std::size_t colon = argument.find(':'); colon != std::string::npos;
+       colon = argument.find(':', colon + 1)) {
+    const std::string path = argument.substr(0, colon);
+    if (!names_table(path)) continue;
+    return shaped(
+        load_csv(path, {.columns = columns_in(argument.substr(colon + 1)), .dtype = dtype}), like);
+  }
+  return load_npy(argument);
+}
+
+}  // namespace
+
+Tensors read_samples_for(const std::vector<std::string>& paths, const Tensors& inputs) {
   Tensors arrays;
-  for (const std::string& path : paths) arrays.push_back(read_array(path));
+  for (const std::string& path : paths) {
+    const Tensor input = inputs.empty() ? Tensor() : inputs.at(arrays.size());
+    arrays.push_back(input.defined() ? read_array(path, input.dtype(), input.shape())
+                                     : read_array(path, DType::float32, {}));
+  }
   return arrays;
+}
+
+Tensors read_targets(const std::vector<std::string>& paths, const Tensors& outputs,
+                     const Tensors& x) {
+  Tensors arrays;
+  for (const std::string& path : paths) {
+    const Tensor output = outputs.size() == paths.size() ? outputs[arrays.size()] : Tensor();
+    Shape like = output.defined() ? output.shape() : Shape();
+    // With the steps left open, a label for each could pass for fewer steps of whole vectors.
+    if (like.rank() > 2 && like[1] == kAnySize && x.front().rank() > 1)
+      like[1] = x.front().shape()[1];
+    const bool wide = output.defined() && output.dtype() == DType::float64;
+    arrays.push_back(read_array(path, wide ? DType::float64 : DType::float32, like));
+  }
+  return arrays;
+}
+
+Tensors read_weights(const std::vector<std::string>& paths) {
+  Tensors arrays;
+  for (const std::string& path : paths)
+    arrays.push_back(read_array(path, DType::float32, {kAnySize}));
+  return arrays;
+}
+
+void write_array(const std::string& path, const Tensor& array) {
+  if (names_table(path)) {
+    save_csv(path, array);
+  } else {
+    save_npy(path, array);
+  }
 }
 
 void check_destinations(const std::string& flag, const std::vector<std::string>& paths,

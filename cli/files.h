@@ -7,8 +7,16 @@
 
 namespace cornu::cli {
 
-Tensor read_array(const std::string& path);
-Tensors read_arrays(const std::vector<std::string>& paths);
+// An array is a .npy file, or a CSV file with a line for each sample. "data.csv:a,b" stands for
+// those columns of it.
+
+/// One for each of a model's `inputs`, which say what a CSV file holds, if the model is built.
+Tensors read_samples_for(const std::vector<std::string>& paths, const Tensors& inputs);
+/// One for each of a model's `outputs`, for the samples `x`.
+Tensors read_targets(const std::vector<std::string>& paths, const Tensors& outputs,
+                     const Tensors& x);
+Tensors read_weights(const std::vector<std::string>& paths);
+void write_array(const std::string& path, const Tensor& array);
 
 /// Refuses, before any work is done, files that could not be written after it. It changes none.
 void check_destinations(const std::string& flag, const std::vector<std::string>& paths,

@@ -96,7 +96,7 @@ void add_model(const Command& command, const std::string& name = "MODEL") {
 
 CLI::Option* add_inputs(const Command& command) {
   return command.option("--input", "X.npy", &Arguments::inputs,
-                        "Repeat it for each of the model's inputs, in order");
+                        "Or X.csv, or X.csv:COLUMN,...; repeat it for each input, in order");
 }
 
 void add_targets(const Command& command) {
@@ -144,7 +144,7 @@ void define_predict(const Command& command) {
   add_inputs(command)->required();
   command
       .option("--output", "Y.npy", &Arguments::outputs,
-              "Where to write; repeat it for each of the model's outputs")
+              "Or Y.csv; repeat it for each of the model's outputs")
       ->required();
   add_batch_size(command);
   add_placement(command);

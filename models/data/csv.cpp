@@ -54,9 +54,9 @@ CsvRow for_each_cell(const CsvLayout& layout, const Visit& visit) {
     if (row.cells.size() < layout.width || row.span() > layout.width) {
       const std::size_t count = std::min(row.cells.size(), std::max(row.span(), layout.width));
       row.refuse(std::min(count, layout.width),
-                 text("the row has {} cells, but the table has {}. A cell that holds the delimiter "
-                      "needs quotes.",
-                      count, layout.width));
+                 text("the row that begins {} has {} cells, but the table has {}. A cell that "
+                      "holds the delimiter needs quotes.",
+                      excerpt(row.cells[0].raw), count, layout.width));
     }
     for (const std::size_t column : layout.columns) visit(row, column);
     std::swap(row, last);

@@ -124,14 +124,14 @@ TEST_F(Command, ExitsWithOneForABadFileOrInput) {
       {"convert junk.keras o.keras", "junk.keras"},
       {"convert model.keras o.onnx", ".keras or .h5 or .weights.h5"},
       {predict + "--input missing.npy", "missing.npy"},
-      {predict + "--input x.csv", "not CSV"},
+      {predict + "--input x.csv", "(1, 3)"},
       {predict + "--input y.npy", "(12, 1)"},
       {predict + "--input x.npy --input x.npy", "needs 1 --input, for (None, 5, 3), but got 2"},
       {predict + "--input x.npy --output p.npy", "needs 1 --output, for (None, 1), but got 2"},
       {predict + "--input x.npy --output ./o.npy", "twice"},
       {predict + "--input x.npy --device cuda:63", "cuda"},
       {predict + "--input x.npy --path cudnn", "reader"},
-      {"predict model.keras --input x.npy --output o.csv", "must end in .npy"},
+      {"predict model.keras --input x.npy --output o.json", "must end in .npy or .csv"},
       {"evaluate model.keras --input x.npy --target y.npy --target y.npy", "needs 1 --target"},
   };
   for (const auto& [line, cause] : cases) EXPECT_TRUE(refused(run(line), 1, {cause})) << line;

@@ -27,6 +27,16 @@ bool is_grouped(std::string_view whole, char mark) {
   return true;
 }
 
+std::string with_marks_for_spaces(std::string_view cell, char mark) {
+  std::string marked(cell);
+  for (const std::string_view space : {"\u00A0", "\u202F"}) {
+    for (std::size_t at = 0; (at = marked.find(space, at)) != marked.npos;) {
+      marked.replace(at, space.size(), 1, mark);
+    }
+  }
+  return marked;
+}
+
 std::optional<CsvNumber> plain_number(std::string_view digits) {
   CsvNumber number;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number.real);
@@ -90,6 +100,7 @@ std::optional<CsvCell> CsvScanner::quoted_cell(const CsvRow& row) {
   std::size_t end = rest_.find('"', 1);
   while (end != rest_.npos && rest_.substr(end).starts_with("\"\"")) end = rest_.find('"', end + 2);
   if (end == rest_.npos) {
+    if (!strict_) return std::nullopt;
     row.refuse(row.cells.size(), "a quote is never closed. If it is text, set quoting to false.");
   }
   std::string_view after = rest_.substr(end + 1);
@@ -143,6 +154,9 @@ std::optional<CsvNumber> number_in(std::string_view cell, char decimal) {
     return plain_number(word == "true" ? "1" : "0");
   }
   const char group = decimal == '.' ? ',' : '.';
+  const std::string marked =
+      cell.find(group) == cell.npos ? with_marks_for_spaces(cell, group) : std::string(cell);
+  cell = marked;
   const std::string_view whole = cell.substr(0, cell.find(decimal));
   if (const std::size_t last = cell.rfind(group); last != cell.npos) {
     if (last >= whole.size() || !is_grouped(whole, group)) return std::nullopt;

@@ -41,6 +41,8 @@ class CsvScanner {
   /// Reads the next row that is not blank. False at the end.
   bool next(CsvRow& row);
   char delimiter() const { return delimiter_; }
+  /// From now on a quote that is never closed is text. With a wrong delimiter there may be many.
+  void overlook_open_quotes() { strict_ = false; }
 
  private:
   static void skip_spaces(std::string_view& text);
@@ -52,6 +54,7 @@ class CsvScanner {
   std::int64_t line_;
   char delimiter_;
   bool quoting_;
+  bool strict_ = true;
 };
 
 /// Less the spaces around it, unbreakable ones too.
@@ -73,7 +76,7 @@ struct CsvNumber {
   /// With all its 64 bits, if it is whole and has no more.
   std::optional<std::int64_t> integer;
 };
-/// The other mark may group thousands. TRUE and FALSE are 1 and 0.
+/// The other mark, or an unbreakable space, may group thousands. TRUE and FALSE are 1 and 0.
 std::optional<CsvNumber> number_in(std::string_view cell, char decimal);
 
 /// Whether it is empty, or says that a value is not available.

@@ -17,6 +17,7 @@ using Rows = std::vector<CsvRow>;
 constexpr std::size_t kRowsLookedAt = 200;
 
 Rows first_rows(CsvScanner scanner) {
+  scanner.overlook_open_quotes();
   Rows rows;
   for (CsvRow row; rows.size() < kRowsLookedAt && scanner.next(row);) rows.push_back(row);
   return rows;
@@ -127,9 +128,11 @@ Preamble guess_preamble(const Rows& rows, std::size_t width, bool header_allowed
     }
     if (!header_allowed) return {i, false};
     // A title may fill a narrow table's width.
-    const bool is_title = i + 1 < rows.size() && could_be_header(rows[i + 1], width) &&
-                          (rows[i + 1].follows_blank || width == 1) &&
-                          !(width == 1 && resembles_value(rows[i + 1].cells[0]));
+    std::size_t next = i + 1;
+    while (next < rows.size() && rows[next].span() == 0) ++next;
+    const bool is_title =
+        next < rows.size() && could_be_header(rows[next], width) &&
+        (width == 1 ? !resembles_value(rows[next].cells[0]) : rows[next].follows_blank);
     if (!is_title) return {i + 1, true};
   }
   const auto is_data = [&](const CsvRow& row) {
@@ -172,8 +175,9 @@ Preamble find_preamble(const Rows& rows, std::size_t width, const CsvOptions& op
         const bool is_wide = rows[i].span() * 2 > width;
         if (is_wide && !cells_named(rows[i], column.name).empty()) return {i + 1, true};
       }
+      // For the error that follows.
       const Preamble guessed = guess_preamble(rows, width, true);
-      return guessed.ends_in_header ? guessed : Preamble{1, true};  // For the error that follows.
+      return guessed.ends_in_header && options.dtype != DType::string ? guessed : Preamble{1, true};
     }
   }
   if (options.header == true) {

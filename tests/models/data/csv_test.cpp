@@ -46,6 +46,7 @@ TEST_F(Csv, GivesOneTensorHoweverTheTableWasSaved) {
              "Gr\xF6\xDF"
              "e, in m;b\n1,5;-2\n0,25;1.234,5\n3;4\n",
              "a\tb\n1,5\t-2\n0,25\t1234,5\n3\t4\n",
+             "a;b\n1,5;-2\n0,25;1\u202F234,5\n3;4\n",
              "a|b\n1.5|-2\n0.25|1234.5\n3|4\n",
              "# a b\n 1.5e+00  -2\n2.5E-1 1234.5 \n+3 4.\n",
              "\"a\",\"b "
@@ -66,9 +67,9 @@ TEST_F(Csv, GivesOneTensorHoweverTheTableWasSaved) {
 }
 
 TEST_F(Csv, ReadsASingleColumn) {
-  for (const char* text :
-       {"2\n0.5\n7\n", "y\n2\n\n0.5\n7\n", "Lane 1\ny\n2\n0.5\n7\n", "y\n2\n0,5\n7\n",
-        "y\n2\n\"0,5\"\n7\n", "y;\n2;\n0,5;\n7;\n", "sep=;\n2,0\n0,5\n7,0\n"}) {
+  for (const char* text : {"2\n0.5\n7\n", "y\n2\n\n0.5\n7\n", "Lane 1\ny\n2\n0.5\n7\n",
+                           "y\n2\n0,5\n7\n", "Title\n\"\"\ny\n2\n0.5\n7\n", "y\n2\n\"0,5\"\n7\n",
+                           "y;\n2;\n0,5;\n7;\n", "sep=;\n2,0\n0,5\n7,0\n"}) {
     EXPECT_TRUE(is_same(load(text), Tensor({2.0f, 0.5f, 7.0f}, {3, 1}))) << text;
   }
   EXPECT_TRUE(is_same(load("0,5\n1,5\n", {.decimal = ','}), Tensor({0.5f, 1.5f}, {2, 1})));
@@ -86,7 +87,7 @@ TEST_F(Csv, RefusesWithThePlaceWhatItWouldHaveToGuess) {
       {"y\n1\n\"\"\n4\n", "line 3, column 1"},
       {"a,b\nkg,m\n1,2\n3,4\n", "line 2, column 1"},
       {"a,b\n1 kg,2\n3 kg,4\n", "line 2, column 1"},
-      {"1,2\n3,4,5\n6,7,8\n", "line 1, column 3: the row has 2 cells"},
+      {"1,2\n3,4,5\n6,7,8\n", "line 1, column 3: the row that begins \"1\" has 2 cells"},
       {"\"a\nb\",c\r\n1,2\r\n3,4\r\n5\r\n", "line 5, column 2"},
       {"a,b\n1,2\n3,4\n5,6,7\n", "line 4, column 3"},
       {"a,b\n1,5,2,5\n3,5,4,5\n", "line 1, column 3"},
@@ -98,6 +99,9 @@ TEST_F(Csv, RefusesWithThePlaceWhatItWouldHaveToGuess) {
       {"0,1\n0.5,0.25\n1.5,2.5\n", "line 1, column 1: 0, 1..."},
       {"a,b\n1,2\n3,1e99\n", "line 3, column 2: 1e+99 does not fit float32"},
       {"a,b\n1,2\n1,2\na,b\n3,4\n", "line 4, column 1"},
+      {"a,b\n1,(2)\n3,4-\n", "line 2, column 2"},
+      {"y\n１２\n3\n", "line 2, column 1"},
+      {"```\na,b\n1,2\n3,4\n```\n", "line 5, column 2: the row that begins \"```\""},
       {"a,b\n", "no rows of data"},
       {"\n \n", "no rows"},
       {"", "empty"},
@@ -150,6 +154,7 @@ TEST_F(Csv, ReadsStrings) {
             Texts({"a, \"b\"\nc", "é"}));
   EXPECT_EQ(read("\"hi\" there\tx\n\"so\ty\n", {.quoting = false}),
             Texts({"\"hi\" there", "x", "\"so", "y"}));
+  EXPECT_EQ(read("x,\"a &amp;\"\n"), Texts({"x", "a &amp;"}));
   EXPECT_TRUE(throws<FileError>([&] { read("a\n\xE9\n"); }, {"line 2, column 1", "UTF-8"}));
 }
 
