@@ -81,7 +81,7 @@ LoadedBackup read_file(const std::string& path, const Model& model, const Config
 
     const std::string image = archive.read(kWeightsMember);
     const Hdf5Reader weights(image);
-    backup.weights = read_numbered_weights(weights, model);
+    backup.weights = read_numbered_weights(weights, model, std::nullopt);
     if (!model.optimizer().has_value()) return;
     const std::vector<Weight> variables = model.optimizer()->variables();
     const std::vector<Tensor> values = read_numbered_optimizer(weights);
