@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Time the benchmark workloads on one peer: peers.py torch|jax|tensorflow [WORKLOAD...].
 
-Prints one JSON line per workload with the median milliseconds per call. `torch` is plain
-eager PyTorch; the other two are Keras 3 on that backend, compiled, with tracing excluded.
-Where a peer has two ways to do the work, both are timed and the faster one counts.
+Prints one JSON line per workload with the median milliseconds per call. `torch` is eager
+PyTorch, and for a hand-written cell TorchScript and torch.compile too; the other two are Keras 3
+on that backend, compiled, with tracing excluded. Where a peer has several ways to do the work, all
+are timed and the fastest counts.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from peer_cells import FORMS, keras_layer, torch_loops
 
 Array = NDArray[Any]
 Call = Callable[[], object]
@@ -111,6 +113,15 @@ def torch_workloads() -> Workloads:
 
         return trainer([cell, head], loss)
 
+    def custom(form: str) -> list[Call]:
+        x, y = t(floats(100, 64, 128)), t(RNG.integers(0, 96, 6400))
+
+        def variant(loop: Any) -> Call:
+            head = nn.Linear(256, 96)
+            return trainer([loop, head], lambda: F.cross_entropy(head(loop(x)).flatten(0, 1), y))[0]
+
+        return [variant(loop) for loop in torch_loops(form, 128, 256)]
+
     def stack(rate: float) -> list[Call]:
         data, lengths = padded_floats(64, 1000, 14)
         x = pack(t(data).float(), t(lengths), True, False)
@@ -141,6 +152,7 @@ def torch_workloads() -> Workloads:
         "char_lstm": lambda: chars(nn.LSTM),
         "char_gru": lambda: chars(nn.GRU),
         "char_lstm_recurrent_dropout": recurrent_dropout,
+        **{name: functools.partial(custom, form) for name, form in FORMS.items()},
         "stack": lambda: stack(0.0),
         "stack_dropout": lambda: stack(0.5),
         "mlp": lambda: classifier(nn.Sequential(
@@ -215,6 +227,8 @@ def keras_workloads(peer: str) -> Workloads:
         "char_lstm": lambda: chars(L.LSTM),
         "char_gru": lambda: chars(L.GRU),
         "char_lstm_recurrent_dropout": lambda: chars(L.LSTM, recurrent_dropout=0.2),
+        **{name: functools.partial(chars, functools.partial(keras_layer, form))
+           for name, form in FORMS.items()},
         "stack": lambda: stack(0.0),
         "stack_dropout": lambda: stack(0.5),
         "mlp": lambda: trainer(lambda: [
