@@ -62,6 +62,14 @@ void check_features(const Layer& owner, const Cell& cell, const Shape& shape) {
   }
 }
 
+void check_mask(const Layer& owner, const Tensor& mask) {
+  if (!mask.defined() || mask.rank() == 2) return;
+  fail<ShapeError>(
+      "{} needs a mask of shape (batch, steps), but got {}.\n"
+      "Give it one value for each step, with {{.mask = ...}}.",
+      label_of(owner), mask.shape());
+}
+
 void check_stateful_batch(const Layer& owner, const RNN& layer, const Shape& shape) {
   if (!layer.built() && shape.front() == kAnySize) {
     fail<ShapeError>(
@@ -118,6 +126,7 @@ void check_sequence_call(const Layer& owner, std::initializer_list<const RNN*> d
       states.insert(states.end(), 2, images->check_sequence(label_of(owner), x.shape()));
     } else if (x.rank() == 3) {
       check_features(owner, layer->cell(), x.shape());
+      check_mask(owner, options.mask.defined() ? options.mask : x.mask());
       if (!options.initial_state.empty())
         add_state_shapes(layer->cell(), x.shape().front(), states);
     } else {

@@ -1,6 +1,7 @@
 // A traced cell gives what its own ops give step by step: values and all gradients.
 
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
 
 #include <cmath>
 #include <random>
@@ -56,9 +57,15 @@ TEST_P(EveryDesign, AgreesOnTheLastStepOfOneRow) {
 }
 
 // With as many rows as features, an axis cannot be told by its size.
-TEST_P(EveryDesign, AgreesInSinglePrecision) {
+TEST_P(EveryDesign, AgreesInSinglePrecisionOnEveryInstructionSet) {
   const RNN layer = layer_for(GetParam(), {.return_sequences = true}, DType::float32);
-  EXPECT_TRUE(paths_agree(layer, noise({kFeatures, 3, kFeatures}, 2), {}, 1e-4));
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    EXPECT_TRUE(paths_agree(layer, noise({kFeatures, 3, kFeatures}, 2), {}, 1e-4))
+        << hwy::TargetName(target);
+    if (layer.device() != Device()) break;
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(TracedCell, HonoursEveryOptionOfTheLoop) {

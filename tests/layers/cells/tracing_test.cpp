@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include <cornu/framework/custom_gradient.h>
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/core/dense.h>
@@ -68,6 +69,12 @@ TEST(UntraceableCell, StaysUnrolledAndSaysWhy) {
       {"uses take",
        [](T h, T) {
          return take(h, Tensor({3, 1, 0, 2}), 1);
+       }},
+      {"uses custom_gradient",
+       [](T h, T) {
+         return custom_gradient(
+             h, [](const Tensors& x) { return sign(x[0]); },
+             [](T g, const Tensors&, T) { return Tensors(g); });
        }},
       {"uses prod", [](T h, T) { return h + prod(h, 1, true); }},
       {"computes in float32", [](T h, T) { return cast(cast(h, DType::float32), kWide); }},
@@ -162,6 +169,14 @@ TEST(UntraceableCell, KeepsItsLossesAndTheSublayersBehindARead) {
   model(ones({1, 3, 2}));
   EXPECT_EQ(sum(stack(model.losses())).item(), 6);
   EXPECT_EQ(RecurrentAccess::state(layer).tracer.refusal(), "adds to the loss");
+}
+
+TEST(TracedCell, RefusesAMaskThatIsNotOfTheSteps) {
+  const RNN layer = layer_for(lstm_design(2));
+  const Tensor x = noise({2, 3, kFeatures}, 1, kWide);
+  for (const Tensor& mask : {x > 0, x[{kAll, 0, 0}] > 0}) {
+    EXPECT_TRUE(throws<ShapeError>([&] { layer(x, {.mask = mask}); }, {"mask", "(batch, steps)"}));
+  }
 }
 
 TEST(TracedCell, GoesUnrolledForASecondDerivative) {
