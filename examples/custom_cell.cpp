@@ -72,7 +72,8 @@ int main(int argc, char** argv) try {
   std::cout << model.explain();
 
   model.save("custom_cell.keras");
-  const Tensor guesses = argmax(load_model("custom_cell.keras").predict(x[Slice{-kFewestRows}]), -1);
+  const Tensor guesses =
+      argmax(load_model("custom_cell.keras").predict(x[Slice{-kFewestRows}]), -1);
   std::cout << "Right after a reload, at the end of the text: "
             << 100 * mean(guesses == y[Slice{-kFewestRows}]).item() << "%\n";
 } catch (const Error& error) {

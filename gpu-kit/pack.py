@@ -18,6 +18,7 @@ SCRIPTS = {
     "jobs.py": "gpu-kit/jobs.py",
     "stages.py": "gpu-kit/stages.py",
     "targets.py": "gpu-kit/targets.py",
+    "benchmarks/peer_cells.py": "benchmarks/peer_cells.py",
     "benchmarks/peers.py": "benchmarks/peers.py",
     "benchmarks/target_peers.py": "benchmarks/target_peers.py",
     "README.md": "docs/gpu-kit.md",
