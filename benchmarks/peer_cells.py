@@ -13,11 +13,11 @@ FORMS = {
 
 
 def torch_loops(form: str, features: int, units: int) -> list[Any]:
-    """Modules that run the cell over a time-major input: eager, TorchScript and compiled."""
+    """Modules that run the cell over a time-major input: eager, and with the cell compiled."""
     import torch
     from torch import Tensor, nn
 
-    class Cell(nn.Module):
+    class Cell(nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.joined = form == "one_product"
@@ -38,7 +38,7 @@ def torch_loops(form: str, features: int, units: int) -> list[Any]:
             c = torch.sigmoid(f) * c + torch.sigmoid(i) * torch.tanh(g)
             return torch.sigmoid(o) * torch.tanh(self.cell_norm(c)), c
 
-    class Loop(nn.Module):
+    class Loop(nn.Module):  # type: ignore[misc]
         def __init__(self, cell: Any) -> None:
             super().__init__()
             self.cell, self.units = cell, units
@@ -51,7 +51,7 @@ def torch_loops(form: str, features: int, units: int) -> list[Any]:
                 outputs.append(h)
             return torch.stack(outputs)
 
-    return [Loop(Cell()), torch.jit.script(Loop(Cell())), Loop(torch.compile(Cell()))]
+    return [Loop(Cell()), Loop(torch.compile(Cell()))]
 
 
 def keras_layer(form: str, units: int, **options: bool) -> Any:

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Time the benchmark workloads on one peer: peers.py torch|jax|tensorflow [WORKLOAD...].
 
-Prints one JSON line per workload with the median milliseconds per call. `torch` is eager
-PyTorch, and for a hand-written cell TorchScript and torch.compile too; the other two are Keras 3
-on that backend, compiled, with tracing excluded. Where a peer has several ways to do the work, all
-are timed and the fastest counts.
+Prints one JSON line per workload with the median milliseconds per call. `torch` is eager PyTorch,
+and for a hand-written cell torch.compile too; the other two are Keras 3 on that backend, compiled,
+with tracing excluded. Where a peer has several ways to do the work, all are timed and the fastest
+counts.
 """
 
 import argparse
