@@ -17,8 +17,8 @@ constexpr std::int64_t kLargestExtent = std::int64_t{1} << 24;
 constexpr std::int64_t kLongestAxis = std::int64_t{1} << 38;
 
 /// Windows that have yet to be placed: both shapes are `known`, and there is no `before`.
-Windows unplaced(const Shape& known, const Shape& size, const Extents& strides,
-                 const Extents& dilation_rate) {
+Windows unplaced(const Shape& known, const Shape& size, const IntegerList& strides,
+                 const IntegerList& dilation_rate) {
   const int rank = size.rank();
   for (int axis = 1; axis <= rank; ++axis) {
     if (known[axis] > kLongestAxis) {
@@ -35,24 +35,19 @@ Windows unplaced(const Shape& known, const Shape& size, const Extents& strides,
 
 }  // namespace
 
-Shape per_axis(std::string_view key, const Extents& extents, int rank, std::int64_t least) {
-  const Shape& given = extents.list();
-  if (given.rank() != 1 && given.rank() != rank) {
+Shape per_axis(std::string_view key, const IntegerList& extents, int rank, std::int64_t least) {
+  if (extents.size() != 1 && std::ssize(extents) != rank) {
     fail("{} must be one number, or a list of {} with one for each spatial axis, but is {}.", key,
          rank, extents.to_config());
   }
   Shape sizes;
   for (int axis = 0; axis < rank; ++axis) {
-    sizes.push_back(given[given.rank() == 1 ? 0 : axis]);
+    sizes.push_back(extents[extents.size() == 1 ? 0 : axis]);
     if (sizes.back() < least || sizes.back() > kLargestExtent) {
       fail("{} must be at least {} and at most 2^24, but is {}.", key, least, extents.to_config());
     }
   }
   return sizes;
-}
-
-Config argument_of(const Extents& extents) {
-  return extents.list().rank() == 1 ? Config(extents.list().front()) : extents.to_config();
 }
 
 bool is_channels_first(const std::string& data_format) {
@@ -69,7 +64,7 @@ void check_padding(const std::string& padding, bool takes_causal) {
        padding == "causal" ? " That is for convolutions along one axis, such as Conv1D." : "");
 }
 
-Shape output_padding_within(const Extents& output_padding, const Shape& strides) {
+Shape output_padding_within(const IntegerList& output_padding, const Shape& strides) {
   const Shape extra = per_axis("output_padding", output_padding, strides.rank(), 0);
   for (int axis = 0; axis < strides.rank(); ++axis) {
     if (extra[axis] >= strides[axis]) {
@@ -124,7 +119,7 @@ Windows windows_giving(const Shape& output, const Shape& size,
                        const ConvTransposeOpOptions& options) {
   check_padding(options.padding, false);
   Windows windows = unplaced(output, size, options.strides, options.dilation_rate);
-  const bool chosen = options.output_padding.has_value();
+  const bool chosen = !options.output_padding.empty();
   const Shape extra =
       chosen ? output_padding_within(options.output_padding, windows.strides) : Shape();
   for (int axis = 0; axis < size.rank(); ++axis) {

@@ -14,14 +14,12 @@ namespace cornu::internal {
 // What the convolution and pooling ops share with one another, and with their layers.
 
 /// `extents` with one number for each of `rank` axes. `key` is its name, for errors.
-Shape per_axis(std::string_view key, const Extents& extents, int rank, std::int64_t least = 1);
-/// As a keras.ops node holds it: one number stays one.
-Config argument_of(const Extents& extents);
+Shape per_axis(std::string_view key, const IntegerList& extents, int rank, std::int64_t least = 1);
 /// Refuses any name but the two.
 bool is_channels_first(const std::string& data_format);
 void check_padding(const std::string& padding, bool takes_causal);
 /// The same as `per_axis`, for an `output_padding` that is given.
-Shape output_padding_within(const Extents& output_padding, const Shape& strides);
+Shape output_padding_within(const IntegerList& output_padding, const Shape& strides);
 
 /// `x`, which must have 1 to 3 spatial axes, as floating values with the channels last.
 Tensor channels_last(std::string_view op, const Tensor& x, const std::string& data_format);

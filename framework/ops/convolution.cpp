@@ -117,10 +117,10 @@ Tensor grouped_conv(std::string_view op, const Tensor& images, const Tensor& ker
 Tensor conv_node(std::string_view operation, const Tensors& operands,
                  const ConvOpOptions& options) {
   return graph_node(operation, {operands.begin(), operands.end()},
-                    {{"strides", argument_of(options.strides)},
+                    {{"strides", options.strides.to_config()},
                      {"padding", options.padding},
                      {"data_format", options.data_format},
-                     {"dilation_rate", argument_of(options.dilation_rate)}});
+                     {"dilation_rate", options.dilation_rate.to_config()}});
 }
 
 }  // namespace
@@ -174,11 +174,11 @@ Tensor conv_transpose(const Tensor& x, const Tensor& kernel,
                       const ConvTransposeOpOptions& options) {
   if (any_symbolic(x, kernel)) {
     return graph_node("ConvTranspose", {x, kernel},
-                      {{"strides", argument_of(options.strides)},
+                      {{"strides", options.strides.to_config()},
                        {"padding", options.padding},
-                       {"output_padding", argument_of(options.output_padding)},
+                       {"output_padding", options.output_padding.to_config()},
                        {"data_format", options.data_format},
-                       {"dilation_rate", argument_of(options.dilation_rate)}});
+                       {"dilation_rate", options.dilation_rate.to_config()}});
   }
   return biased_conv_transpose(x, kernel, {}, options);
 }

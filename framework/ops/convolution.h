@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <cornu/framework/extents.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/framework/tensor.h>
 
 namespace cornu {
@@ -11,11 +11,11 @@ namespace cornu {
 // (batch, channels, spatial...). Kernels are not flipped. Integers are convolved as float32.
 
 struct ConvOpOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   /// "valid", "same" or, with one spatial axis, "causal".
   std::string padding = "valid";
   std::string data_format = "channels_last";
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
 };
 
 /// `kernel` is (size..., channels / groups, filters), which also says how many groups there are.
@@ -27,13 +27,13 @@ Tensor separable_conv(const Tensor& x, const Tensor& depthwise_kernel,
                       const Tensor& pointwise_kernel, const ConvOpOptions& options = {});
 
 struct ConvTransposeOpOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   /// "valid" or "same".
   std::string padding = "valid";
   /// Chooses among the sizes that `conv` would take to that of `x`. Each is less than its stride.
-  Extents output_padding = {};
+  IntegerList output_padding = {};
   std::string data_format = "channels_last";
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
 };
 
 /// The gradient of `conv` for its input. `kernel` is (size..., filters, channels).

@@ -97,13 +97,13 @@ class MaxPoolOp : public Op {
   Windows windows_;
 };
 
-Tensor pool(std::string_view op, PoolKind kind, const Tensor& x, const Extents& pool_size,
+Tensor pool(std::string_view op, PoolKind kind, const Tensor& x, const IntegerList& pool_size,
             const PoolOpOptions& options) {
-  const Extents& strides = options.strides.has_value() ? options.strides : pool_size;
+  const IntegerList& strides = options.strides.empty() ? pool_size : options.strides;
   if (x.is_symbolic()) {
     return graph_node(kind == PoolKind::max ? "MaxPool" : "AveragePool", {x},
-                      {{"pool_size", argument_of(pool_size)},
-                       {"strides", argument_of(strides)},
+                      {{"pool_size", pool_size.to_config()},
+                       {"strides", strides.to_config()},
                        {"padding", options.padding},
                        {"data_format", options.data_format}});
   }
@@ -145,10 +145,10 @@ Tensor pool_unevenly(std::string_view op, PoolKind kind, const Tensor& images, i
 }
 
 Tensor adaptive_pool(std::string_view op, PoolKind kind, const Tensor& x,
-                     const Extents& output_size, const std::string& data_format) {
+                     const IntegerList& output_size, const std::string& data_format) {
   if (x.is_symbolic()) {
     return graph_node(kind == PoolKind::max ? "AdaptiveMaxPool" : "AdaptiveAveragePool", {x},
-                      {{"output_size", argument_of(output_size)}, {"data_format", data_format}});
+                      {{"output_size", output_size.to_config()}, {"data_format", data_format}});
   }
   Tensor y = channels_last(op, x, data_format);
   const Shape counts = per_axis("output_size", output_size, x.rank() - 2);
@@ -167,20 +167,20 @@ Tensor adaptive_pool(std::string_view op, PoolKind kind, const Tensor& x,
 
 }  // namespace
 
-Tensor max_pool(const Tensor& x, const Extents& pool_size, const PoolOpOptions& options) {
+Tensor max_pool(const Tensor& x, const IntegerList& pool_size, const PoolOpOptions& options) {
   return pool("max_pool", PoolKind::max, x, pool_size, options);
 }
 
-Tensor average_pool(const Tensor& x, const Extents& pool_size, const PoolOpOptions& options) {
+Tensor average_pool(const Tensor& x, const IntegerList& pool_size, const PoolOpOptions& options) {
   return pool("average_pool", PoolKind::average, x, pool_size, options);
 }
 
-Tensor adaptive_max_pool(const Tensor& x, const Extents& output_size,
+Tensor adaptive_max_pool(const Tensor& x, const IntegerList& output_size,
                          const std::string& data_format) {
   return adaptive_pool("adaptive_max_pool", PoolKind::max, x, output_size, data_format);
 }
 
-Tensor adaptive_average_pool(const Tensor& x, const Extents& output_size,
+Tensor adaptive_average_pool(const Tensor& x, const IntegerList& output_size,
                              const std::string& data_format) {
   return adaptive_pool("adaptive_average_pool", PoolKind::average, x, output_size, data_format);
 }

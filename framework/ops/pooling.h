@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <cornu/framework/extents.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/framework/tensor.h>
 
 namespace cornu {
@@ -11,21 +11,22 @@ namespace cornu {
 
 struct PoolOpOptions {
   /// By default `pool_size`.
-  Extents strides = {};
+  IntegerList strides = {};
   /// "valid" or "same". Padding is never the maximum, and does not count in an average.
   std::string padding = "valid";
   std::string data_format = "channels_last";
 };
 
 /// NaN wins. Of equal values, the first gets the gradient.
-Tensor max_pool(const Tensor& x, const Extents& pool_size, const PoolOpOptions& options = {});
-Tensor average_pool(const Tensor& x, const Extents& pool_size, const PoolOpOptions& options = {});
+Tensor max_pool(const Tensor& x, const IntegerList& pool_size, const PoolOpOptions& options = {});
+Tensor average_pool(const Tensor& x, const IntegerList& pool_size,
+                    const PoolOpOptions& options = {});
 
 // Of m results along an axis of n cells, number i covers [floor(i n / m), ceil((i + 1) n / m)).
 
-Tensor adaptive_max_pool(const Tensor& x, const Extents& output_size,
+Tensor adaptive_max_pool(const Tensor& x, const IntegerList& output_size,
                          const std::string& data_format = "channels_last");
-Tensor adaptive_average_pool(const Tensor& x, const Extents& output_size,
+Tensor adaptive_average_pool(const Tensor& x, const IntegerList& output_size,
                              const std::string& data_format = "channels_last");
 
 }  // namespace cornu

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include <cornu/layers/integer_list.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/layer.h>
 
 namespace cornu {

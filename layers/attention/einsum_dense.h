@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/activation_function.h>
-#include <cornu/layers/integer_list.h>
 #include <cornu/layers/layer.h>
 
 namespace cornu {

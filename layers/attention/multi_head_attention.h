@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include <cornu/framework/integer_list.h>
 #include <cornu/framework/random.h>
 #include <cornu/layers/attention/einsum_dense.h>
-#include <cornu/layers/integer_list.h>
 #include <cornu/layers/layer.h>
 
 namespace cornu {

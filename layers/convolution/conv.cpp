@@ -14,7 +14,7 @@ using namespace internal;
 namespace detail {
 
 template <class Options>
-Convolution::Convolution(Kind kind, int rank, std::int64_t filters, const Extents& size,
+Convolution::Convolution(Kind kind, int rank, std::int64_t filters, const IntegerList& size,
                          const Options& options)
     : WindowLayer({{rank, options.data_format},
                    size,
@@ -38,26 +38,26 @@ Convolution::Convolution(Kind kind, int rank, std::int64_t filters, const Extent
   }
 }
 
-Convolution::Convolution(int rank, std::int64_t filters, const Extents& size,
+Convolution::Convolution(int rank, std::int64_t filters, const IntegerList& size,
                          const ConvOptions& options)
     : Convolution(Kind::plain, rank, filters, size, options) {
   groups_ = options.groups;
 }
 
-Convolution::Convolution(int rank, std::int64_t filters, const Extents& size,
+Convolution::Convolution(int rank, std::int64_t filters, const IntegerList& size,
                          const ConvTransposeOptions& options)
     : Convolution(Kind::transposed, rank, filters, size, options) {
   output_padding_ = options.output_padding;
 }
 
-Convolution::Convolution(int rank, std::int64_t filters, const Extents& size,
+Convolution::Convolution(int rank, std::int64_t filters, const IntegerList& size,
                          const SeparableConvOptions& options)
     : Convolution(Kind::separable, rank, filters, size, options) {
   pointwise_options_ = weight_rules(options.pointwise_initializer, options.pointwise_regularizer,
                                     options.pointwise_constraint);
 }
 
-Convolution::Convolution(int rank, const Extents& size, const DepthwiseConvOptions& options)
+Convolution::Convolution(int rank, const IntegerList& size, const DepthwiseConvOptions& options)
     : Convolution(Kind::depthwise, rank, 0, size, options) {}
 
 void Convolution::describe_sizes(Fields& fields) {
@@ -76,7 +76,7 @@ void Convolution::describe_sizes(Fields& fields) {
   fields.fixed("groups", 1);
   if (kind_ == Kind::transposed) {
     fields.option("output_padding", output_padding_);
-    if (output_padding_.has_value()) {
+    if (!output_padding_.empty()) {
       output_padding_ = output_padding_within(output_padding_, strides());
     }
   } else {

@@ -18,8 +18,8 @@ namespace detail {
 class Convolution : public WindowLayer {
  public:
   /// One for each spatial axis.
-  const Shape& kernel_size() const { return window().size.list(); }
-  const Shape& dilation_rate() const { return window().dilation_rate.list(); }
+  Shape kernel_size() const { return window().size; }
+  Shape dilation_rate() const { return window().dilation_rate; }
   const ActivationFunction& activation() const { return activation_; }
   /// Undefined until the layer is built. In a separable convolution, the depthwise one.
   const Weight& kernel() const { return kernel_; }
@@ -27,12 +27,12 @@ class Convolution : public WindowLayer {
   const Weight& bias() const { return bias_; }
 
  protected:
-  Convolution(int rank, std::int64_t filters, const Extents& size, const ConvOptions& options);
-  Convolution(int rank, std::int64_t filters, const Extents& size,
+  Convolution(int rank, std::int64_t filters, const IntegerList& size, const ConvOptions& options);
+  Convolution(int rank, std::int64_t filters, const IntegerList& size,
               const ConvTransposeOptions& options);
-  Convolution(int rank, std::int64_t filters, const Extents& size,
+  Convolution(int rank, std::int64_t filters, const IntegerList& size,
               const SeparableConvOptions& options);
-  Convolution(int rank, const Extents& size, const DepthwiseConvOptions& options);
+  Convolution(int rank, const IntegerList& size, const DepthwiseConvOptions& options);
 
   std::int64_t filters() const { return filters_; }
   const Weight& pointwise_kernel() const { return pointwise_kernel_; }
@@ -48,7 +48,7 @@ class Convolution : public WindowLayer {
 
   /// Takes the options that all kinds have.
   template <class Options>
-  Convolution(Kind kind, int rank, std::int64_t filters, const Extents& size,
+  Convolution(Kind kind, int rank, std::int64_t filters, const IntegerList& size,
               const Options& options);
   bool has_depthwise() const { return kind_ == Kind::depthwise || kind_ == Kind::separable; }
   void describe_sizes(Fields& fields);
@@ -56,7 +56,7 @@ class Convolution : public WindowLayer {
 
   Kind kind_;
   std::int64_t filters_, groups_ = 1, depth_multiplier_ = 1;
-  Extents output_padding_;
+  IntegerList output_padding_;
   ActivationFunction activation_;
   bool use_bias_;
   WeightOptions kernel_options_, pointwise_options_, bias_options_;
@@ -69,7 +69,7 @@ class Convolution : public WindowLayer {
 template <int kRank>
 class Conv : public LayerOf<Conv<kRank>, detail::Convolution> {
  public:
-  Conv(Integer filters, const Extents& kernel_size, const ConvOptions& options = {})
+  Conv(Integer filters, const IntegerList& kernel_size, const ConvOptions& options = {})
       : Conv::LayerOf(kRank, filters, kernel_size, options) {
     this->check_options();
   }
@@ -82,7 +82,7 @@ class Conv : public LayerOf<Conv<kRank>, detail::Convolution> {
 template <int kRank>
 class ConvTranspose : public LayerOf<ConvTranspose<kRank>, detail::Convolution> {
  public:
-  ConvTranspose(Integer filters, const Extents& kernel_size,
+  ConvTranspose(Integer filters, const IntegerList& kernel_size,
                 const ConvTransposeOptions& options = {})
       : ConvTranspose::LayerOf(kRank, filters, kernel_size, options) {
     this->check_options();
@@ -97,7 +97,7 @@ class ConvTranspose : public LayerOf<ConvTranspose<kRank>, detail::Convolution> 
 template <int kRank>
 class DepthwiseConv : public LayerOf<DepthwiseConv<kRank>, detail::Convolution> {
  public:
-  explicit DepthwiseConv(const Extents& kernel_size, const DepthwiseConvOptions& options = {})
+  explicit DepthwiseConv(const IntegerList& kernel_size, const DepthwiseConvOptions& options = {})
       : DepthwiseConv::LayerOf(kRank, kernel_size, options) {
     this->check_options();
   }
@@ -109,7 +109,7 @@ class DepthwiseConv : public LayerOf<DepthwiseConv<kRank>, detail::Convolution> 
 template <int kRank>
 class SeparableConv : public LayerOf<SeparableConv<kRank>, detail::Convolution> {
  public:
-  SeparableConv(Integer filters, const Extents& kernel_size,
+  SeparableConv(Integer filters, const IntegerList& kernel_size,
                 const SeparableConvOptions& options = {})
       : SeparableConv::LayerOf(kRank, filters, kernel_size, options) {
     this->check_options();

@@ -8,6 +8,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/convolution/internal/weight_fields.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/option_rules.h>
 #include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/layers/recurrent/internal/unit_forget_bias.h>
 
@@ -101,7 +102,7 @@ class ConvLSTMCell : public LayerOf<ConvLSTMCell, ImageCell> {
  protected:
   void build(const Shape& input) const override {
     const auto kernel_shape = [&](std::int64_t channels) {
-      return settings_.window.size.list()
+      return Shape(settings_.window.size)
           .inserted(-1, channels)
           .inserted(-1, kGates * settings_.filters);
     };
@@ -129,7 +130,7 @@ class ConvLSTMCell : public LayerOf<ConvLSTMCell, ImageCell> {
   Shape state_shape(const Shape& input) const {
     const int axis = format().channels_first() ? 1 : -1;
     const Windows windows = windows_on("conv", input.without(axis).inserted(-1, 1),
-                                       settings_.window.size.list(), input_options());
+                                       settings_.window.size, input_options());
     return windows.output.without(-1).inserted(axis, settings_.filters);
   }
 
@@ -141,9 +142,7 @@ class ConvLSTMCell : public LayerOf<ConvLSTMCell, ImageCell> {
           "are {}, but is {}.",
           outputs, mask.shape());
     }
-    Tensor keep = mask;
-    while (keep.rank() < outputs.rank()) keep = expand_dims(keep, -1);
-    return keep;
+    return padded_rank(mask, outputs.rank());
   }
 
   /// The dropout masks of the four gates for an array like `x`, side by side. Often undefined.
@@ -185,16 +184,11 @@ class ConvLSTMCell : public LayerOf<ConvLSTMCell, ImageCell> {
   Weight kernel_, recurrent_kernel_, bias_;
 };
 
-void describe_rate(Fields& fields, const char* key, double& rate) {
-  fields.option(key, rate);
-  fields.check(rate >= 0.0 && rate < 1.0, key, "at least 0 and less than 1", rate);
-}
-
 }  // namespace
 
 namespace detail {
 
-ConvLSTMBase::ConvLSTMBase(int rank, std::int64_t filters, const Extents& size,
+ConvLSTMBase::ConvLSTMBase(int rank, std::int64_t filters, const IntegerList& size,
                            const ConvLSTMOptions& options)
     : RNN(RNNOptions{.return_sequences = options.return_sequences,
                      .return_state = options.return_state,

@@ -12,10 +12,10 @@ namespace cornu {
 
 /// The first four are for the convolution of the input. That of the state keeps its size.
 struct ConvLSTMOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   std::string padding = "valid";
   std::string data_format = "channels_last";
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
   ActivationFunction activation = "tanh";
   ActivationFunction recurrent_activation = "sigmoid";
   bool use_bias = true;
@@ -64,7 +64,8 @@ class ConvLSTMBase : public RNN {
   std::int64_t filters() const { return settings_.filters; }
 
  protected:
-  ConvLSTMBase(int rank, std::int64_t filters, const Extents& size, const ConvLSTMOptions& options);
+  ConvLSTMBase(int rank, std::int64_t filters, const IntegerList& size,
+               const ConvLSTMOptions& options);
   void describe(Fields& fields) override;
   void configured() override;
 
@@ -79,7 +80,7 @@ class ConvLSTMBase : public RNN {
 template <int kRank>
 class ConvLSTM : public LayerOf<ConvLSTM<kRank>, detail::ConvLSTMBase> {
  public:
-  ConvLSTM(Integer filters, const Extents& kernel_size, const ConvLSTMOptions& options = {})
+  ConvLSTM(Integer filters, const IntegerList& kernel_size, const ConvLSTMOptions& options = {})
       : ConvLSTM::LayerOf(kRank, filters, kernel_size, options) {
     this->check_options();
   }

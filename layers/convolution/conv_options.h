@@ -3,19 +3,19 @@
 #include <cstdint>
 #include <string>
 
-#include <cornu/framework/extents.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/activation_function.h>
 #include <cornu/layers/layer.h>
 
 namespace cornu {
 
 struct ConvOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   /// "valid", "same" or, in Conv1D, "causal".
   std::string padding = "valid";
   std::string data_format = "channels_last";
   /// Above 1 only where all `strides` are 1.
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
   /// Into how many parts the channels and the filters are cut. Each part is convolved by itself.
   std::int64_t groups = 1;
   ActivationFunction activation = {};
@@ -33,13 +33,13 @@ struct ConvOptions {
 };
 
 struct ConvTransposeOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   /// "valid" or "same".
   std::string padding = "valid";
   /// Cells to add at the end of each spatial axis, fewer than its stride.
-  Extents output_padding = {};
+  IntegerList output_padding = {};
   std::string data_format = "channels_last";
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
   ActivationFunction activation = {};
   bool use_bias = true;
   AnyInitializer kernel_initializer = "glorot_uniform";
@@ -55,12 +55,12 @@ struct ConvTransposeOptions {
 };
 
 struct DepthwiseConvOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   std::string padding = "valid";
   /// How many output channels each input channel gives.
   std::int64_t depth_multiplier = 1;
   std::string data_format = "channels_last";
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
   ActivationFunction activation = {};
   bool use_bias = true;
   AnyInitializer depthwise_initializer = "glorot_uniform";
@@ -76,10 +76,10 @@ struct DepthwiseConvOptions {
 };
 
 struct SeparableConvOptions {
-  Extents strides = 1;
+  IntegerList strides = 1;
   std::string padding = "valid";
   std::string data_format = "channels_last";
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
   std::int64_t depth_multiplier = 1;
   ActivationFunction activation = {};
   bool use_bias = true;

@@ -2,22 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <utility>
 
 #include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/windows.h>
+#include <cornu/layers/internal/layer_rules.h>
 
 namespace cornu::detail {
 
 using internal::per_axis;
 
 void ImageFormat::describe(Fields& fields) {
-  std::optional<std::string> given = data_format;
-  fields.option("data_format", given);
-  data_format = given.value_or("channels_last");
-  internal::is_channels_first(data_format);
+  internal::describe_channel_order(fields, data_format);
 }
 
 void ImageFormat::check(const std::string& label, const Shape& input, int leading) const {
@@ -37,7 +34,7 @@ void WindowSettings::describe(Fields& fields, std::string_view size_key, bool ta
   fields.option(size_key, size);
   size = per_axis(size_key, size, format.rank);
   fields.option("strides", strides);
-  strides = per_axis("strides", strides.has_value() ? strides : size, format.rank);
+  strides = per_axis("strides", strides.empty() ? size : strides, format.rank);
   fields.option("padding", padding);
   padding = internal::lower_case(padding);
   internal::check_padding(padding, takes_causal);
@@ -47,8 +44,8 @@ void WindowSettings::describe(Fields& fields, std::string_view size_key, bool ta
 void WindowSettings::describe_dilation(Fields& fields, bool with_strides) {
   fields.option("dilation_rate", dilation_rate);
   dilation_rate = per_axis("dilation_rate", dilation_rate, format.rank);
-  const auto above_one = [](const Extents& extents) {
-    return *std::max_element(extents.list().begin(), extents.list().end()) > 1;
+  const auto above_one = [](const IntegerList& extents) {
+    return *std::max_element(extents.begin(), extents.end()) > 1;
   };
   fields.check(with_strides || !above_one(strides) || !above_one(dilation_rate), "dilation_rate",
                "1 where there are strides", dilation_rate.to_config());
@@ -58,7 +55,7 @@ WindowLayer::WindowLayer(WindowSettings window, const LayerOptions& options)
     : Layer(options), window_(std::move(window)) {}
 
 std::int64_t WindowLayer::extent(int axis) const {
-  return (window_.size.list()[axis] - 1) * window_.dilation_rate.list()[axis] + 1;
+  return (window_.size[axis] - 1) * window_.dilation_rate[axis] + 1;
 }
 
 void WindowLayer::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) const {

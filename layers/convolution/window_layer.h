@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <cornu/framework/extents.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/layer.h>
 
 // What the convolution and pooling layers have in common.
@@ -26,9 +26,9 @@ struct ImageFormat {
 /// The options of a sliding window. Once described, each has a number for each axis.
 struct WindowSettings {
   ImageFormat format;
-  Extents size, strides;
+  IntegerList size, strides;
   std::string padding;
-  Extents dilation_rate = 1;
+  IntegerList dilation_rate = 1;
 
   /// Lists all but `dilation_rate`. If there are no `strides`, they become `size`.
   void describe(Fields& fields, std::string_view size_key, bool takes_causal);
@@ -39,7 +39,7 @@ struct WindowSettings {
 class WindowLayer : public Layer {
  public:
   /// One for each spatial axis.
-  const Shape& strides() const { return window_.strides.list(); }
+  Shape strides() const { return window_.strides; }
   const std::string& padding() const { return window_.padding; }
   const std::string& data_format() const { return window_.format.data_format; }
   /// How many cells the window spans on a spatial axis, from its first tap to its last.

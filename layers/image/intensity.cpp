@@ -151,8 +151,8 @@ void ContrastLimitedAdaptiveHistogramEqualization::describe(Fields& fields) {
   describe_values(fields, options_.value_range);
   describe_finite(fields, "clip_limit", options_.clip_limit);
   fields.option("tile_grid_size", options_.tile_grid_size);
-  const Shape& grid = options_.tile_grid_size.list();
-  fields.check(grid.rank() == 2 && std::min(grid[0], grid[1]) >= 1 &&
+  const IntegerList& grid = options_.tile_grid_size;
+  fields.check(std::ssize(grid) == 2 && std::min(grid[0], grid[1]) >= 1 &&
                    std::max(grid[0], grid[1]) <= kMostTiles,
                "tile_grid_size", "two numbers from 1 to 256", options_.tile_grid_size.to_config());
   ImageLayer::describe(fields);
@@ -166,7 +166,7 @@ Tensor ContrastLimitedAdaptiveHistogramEqualization::transform(const Tensor& ima
   const Tensor scaled = low == 0 && span == 255 ? planes : (planes - low) / span * 255.0;
   const std::vector<std::uint8_t> levels = scaled.to_vector<std::uint8_t>();
 
-  const Shape& grid = options_.tile_grid_size.list();
+  const IntegerList& grid = options_.tile_grid_size;
   const Tiling down(images.shape()[1], grid[0]), across(images.shape()[2], grid[1]);
   std::vector<float> values(levels.size());
   for (std::size_t first = 0; first < levels.size(); first += down.size * across.size)

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include <cornu/framework/extents.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/image/image_layer.h>
 
 namespace cornu {
@@ -56,7 +56,7 @@ struct ContrastLimitedAdaptiveHistogramEqualizationOptions {
   Interval value_range = {0, 255};
   /// No level of a tile's histogram counts for more than this many times the mean. 0 is no limit.
   double clip_limit = 4.0;
-  Extents tile_grid_size = {8, 8};
+  IntegerList tile_grid_size = {8, 8};
   std::string data_format = "channels_last";
   std::string name = {};
   bool trainable = true;

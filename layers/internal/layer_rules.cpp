@@ -7,21 +7,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
 
-namespace cornu {
-
-Config IntegerList::to_config() const {
-  if (empty()) return {};
-  if (is_single_ && size() == 1) return front();
-  return ConfigCodec<std::vector<std::int64_t>>::write(*this);
-}
-
-IntegerList IntegerList::from_config(const Config& config) {
-  if (config.is_null()) return {};
-  if (!config.is_list()) return config.as_integer();
-  return ConfigCodec<std::vector<std::int64_t>>::read(config);
-}
-
-namespace internal {
+namespace cornu::internal {
 
 void check_size(const Fields& fields, std::string_view key, std::int64_t size, std::int64_t least) {
   fields.check(size >= least, key, text("at least {}", least), size);
@@ -94,6 +80,4 @@ void require_size(const Layer& layer, const Shape& input, int axis, std::int64_t
   }
 }
 
-}  // namespace internal
-
-}  // namespace cornu
+}  // namespace cornu::internal

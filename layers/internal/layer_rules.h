@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <cornu/layers/integer_list.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/internal/option_rules.h>
 #include <cornu/layers/layer.h>
 

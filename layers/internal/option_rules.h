@@ -35,4 +35,9 @@ void describe_unless(Fields& fields, std::string_view key, T& value, const T& us
   if (fields.loading() || value != usual) fields.option(key, value);
 }
 
+inline void describe_rate(Fields& fields, std::string_view key, double& value) {
+  fields.option(key, value);
+  fields.check(value >= 0 && value < 1, key, "at least 0 and less than 1", value);
+}
+
 }  // namespace cornu::internal

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include <cornu/layers/integer_list.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/layer.h>
 
 // The layers that normalise each sample on its own, and so work alike in training and inference.

@@ -25,7 +25,7 @@ Tensor masked_mean(const Tensor& x, const Tensor& mask, int steps_axis, bool kee
 
 }  // namespace
 
-WindowPoolingBase::WindowPoolingBase(Pool kind, int rank, const Extents& size,
+WindowPoolingBase::WindowPoolingBase(Pool kind, int rank, const IntegerList& size,
                                      const PoolingOptions& options)
     : WindowLayer({{rank, options.data_format}, size, options.strides, options.padding},
                   LayerOptions::from(options)),
@@ -66,7 +66,7 @@ Tensor GlobalPoolingBase::call(const Tensor& x) const {
   return kind_ == Pool::max ? max(images, axes, keepdims_) : mean(images, axes, keepdims_);
 }
 
-AdaptivePoolingBase::AdaptivePoolingBase(Pool kind, int rank, const Extents& output_size,
+AdaptivePoolingBase::AdaptivePoolingBase(Pool kind, int rank, const IntegerList& output_size,
                                          const AdaptivePoolingOptions& options)
     : Layer(LayerOptions::from(options)),
       kind_(kind),

@@ -9,7 +9,7 @@ namespace cornu {
 
 struct PoolingOptions {
   /// By default `pool_size`.
-  Extents strides = {};
+  IntegerList strides = {};
   /// "valid" or "same". Padding is never the maximum, and does not count in an average.
   std::string padding = "valid";
   std::string data_format = "channels_last";
@@ -41,10 +41,10 @@ enum class Pool : std::uint8_t { max, average };
 class WindowPoolingBase : public WindowLayer {
  public:
   /// One for each spatial axis.
-  const Shape& pool_size() const { return window().size.list(); }
+  Shape pool_size() const { return window().size; }
 
  protected:
-  WindowPoolingBase(Pool kind, int rank, const Extents& size, const PoolingOptions& options);
+  WindowPoolingBase(Pool kind, int rank, const IntegerList& size, const PoolingOptions& options);
   void describe(Fields& fields) override;
   Tensor call(const Tensor& x) const override;
 
@@ -68,7 +68,7 @@ class GlobalPoolingBase : public Layer {
 
 class AdaptivePoolingBase : public Layer {
  protected:
-  AdaptivePoolingBase(Pool kind, int rank, const Extents& output_size,
+  AdaptivePoolingBase(Pool kind, int rank, const IntegerList& output_size,
                       const AdaptivePoolingOptions& options);
   void describe(Fields& fields) override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
@@ -77,7 +77,7 @@ class AdaptivePoolingBase : public Layer {
  private:
   Pool kind_;
   ImageFormat format_;
-  Extents output_size_;
+  IntegerList output_size_;
 };
 
 }  // namespace detail
@@ -87,7 +87,7 @@ template <detail::Pool kKind, int kRank>
 class Pooling : public LayerOf<Pooling<kKind, kRank>, detail::WindowPoolingBase> {
  public:
   Pooling() : Pooling(2) {}
-  explicit Pooling(const Extents& pool_size, const PoolingOptions& options = {})
+  explicit Pooling(const IntegerList& pool_size, const PoolingOptions& options = {})
       : Pooling::LayerOf(kKind, kRank, pool_size, options) {
     this->check_options();
   }
@@ -108,7 +108,8 @@ class GlobalPooling : public LayerOf<GlobalPooling<kKind, kRank>, detail::Global
 template <detail::Pool kKind, int kRank>
 class AdaptivePooling : public LayerOf<AdaptivePooling<kKind, kRank>, detail::AdaptivePoolingBase> {
  public:
-  explicit AdaptivePooling(const Extents& output_size, const AdaptivePoolingOptions& options = {})
+  explicit AdaptivePooling(const IntegerList& output_size,
+                           const AdaptivePoolingOptions& options = {})
       : AdaptivePooling::LayerOf(kKind, kRank, output_size, options) {
     this->check_options();
   }

@@ -6,6 +6,7 @@
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/shaping.h>
+#include <cornu/layers/internal/option_rules.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/sequence_masks.h>
 #include <cornu/layers/recurrent/internal/unit_forget_bias.h>
@@ -19,11 +20,6 @@ namespace {
 void describe_initializer(Fields& fields, const char* key, AnyInitializer& initializer) {
   fields.option(key, initializer);
   fields.check(initializer.has_value(), key, "an initializer or the name of one", Config());
-}
-
-void describe_rate(Fields& fields, const char* key, double& rate) {
-  fields.option(key, rate);
-  fields.check(rate >= 0.0 && rate < 1.0, key, "at least 0 and less than 1", rate);
 }
 
 const char* cell_name(CellKind kind) {
@@ -52,8 +48,8 @@ void CellSettings::describe(Fields& fields) {
   fields.option("kernel_constraint", kernel_constraint);
   fields.option("recurrent_constraint", recurrent_constraint);
   fields.option("bias_constraint", bias_constraint);
-  describe_rate(fields, "dropout", dropout);
-  describe_rate(fields, "recurrent_dropout", recurrent_dropout);
+  internal::describe_rate(fields, "dropout", dropout);
+  internal::describe_rate(fields, "recurrent_dropout", recurrent_dropout);
   if (kind == CellKind::gru) fields.option("reset_after", reset_after);
   fields.option("seed", seed);
 }

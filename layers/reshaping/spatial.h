@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <cornu/layers/integer_list.h>
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/layer.h>
 
 // Layers that crop, pad and enlarge sequences (1D), images (2D) and volumes (3D).

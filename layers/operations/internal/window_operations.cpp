@@ -10,8 +10,8 @@ namespace {
 
 using Call = const OperationCall&;
 
-Extents extents(Call c, std::string_view name, const Extents& fallback = {}) {
-  return c.has(name) ? Extents::from_config(c.value(name)) : fallback;
+IntegerList extents(Call c, std::string_view name, const IntegerList& fallback = {}) {
+  return c.has(name) ? IntegerList::from_config(c.value(name)) : fallback;
 }
 
 std::string format(Call c) { return c.word("data_format", "channels_last"); }

@@ -12,6 +12,7 @@
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
+#include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/stages.h>
@@ -51,7 +52,10 @@ class RecurrentCarrier : public Carrier {
   std::vector<std::string> state_names() const override {
     const std::size_t count = twin_.cell().state_size().size();
     if (count == 1) return {"state"};
-    if (dynamic_cast<const LSTMCell*>(&twin_.cell()) != nullptr) return {"state_h", "state_c"};
+    if (dynamic_cast<const LSTMCell*>(&twin_.cell()) != nullptr ||
+        ImageCell::of(twin_) != nullptr) {
+      return {"state_h", "state_c"};
+    }
     std::vector<std::string> names(count);
     for (std::size_t i = 0; i < count; ++i) names[i] = text("state_{}", i);
     return names;
@@ -81,10 +85,10 @@ class RecurrentCarrier : public Carrier {
     // Before a chunk's first real step the layer gives zeros, where one call would repeat.
     if (const Tensor mask = x.mask(); mask.defined() && repeats_) {
       if (gives_sequence()) {
-        const Tensor begun = expand_dims(cumsum(cast(mask, DType::int32), 1) > 0, -1);
+        const Tensor begun = padded_rank(cumsum(cast(mask, DType::int32), 1) > 0, y.rank());
         y = where(begun, y, expand_dims(memory.output, 1)).with_mask(mask);
       } else {
-        y = where(any(mask, 1, true), y, memory.output);
+        y = where(padded_rank(any(mask, 1), y.rank()), y, memory.output);
       }
     }
     memory.output = stop_gradient(gives_sequence() ? y[{kAll, -1}] : y);
@@ -98,6 +102,7 @@ class RecurrentCarrier : public Carrier {
  private:
   Tensor no_output(std::int64_t batch) const {
     const BackendScope beside(LayerAccess::backend(twin_));
+    if (ImageCell::of(twin_) != nullptr) return twin_.cell().get_initial_state(batch).front();
     return zeros({batch, twin_.cell().output_size()}, twin_.compute_dtype());
   }
 
@@ -155,8 +160,8 @@ std::unique_ptr<const Carrier> recurrent_carrier(const RNN& layer) {
     refuse_to_stream(layer, "go_backwards makes it start at the end of the sequence.");
   }
   const std::type_info& type = typeid(layer);
-  if (type != typeid(RNN) && type != typeid(LSTM) && type != typeid(GRU) &&
-      type != typeid(SimpleRNN)) {
+  if (ImageCell::of(layer) == nullptr && type != typeid(RNN) && type != typeid(LSTM) &&
+      type != typeid(GRU) && type != typeid(SimpleRNN)) {
     refuse_to_stream(layer,
                      "its class may run its cell in a way of its own.\nGive the cell to a plain "
                      "RNN.");

@@ -51,7 +51,7 @@ struct Sample {
     Shape extra;
     for (const std::int64_t stride : strides) extra.push_back(seed / 2 % stride);
     const bool chosen = seed % 2 == 0 && padding == "valid";
-    return {strides, even_padding(), chosen ? Extents(extra) : Extents(), format, dilation};
+    return {strides, even_padding(), chosen ? IntegerList(extra) : IntegerList(), format, dilation};
   }
   std::string description() const {
     return internal::text(

@@ -3,10 +3,12 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/convolution/conv_lstm.h>
+#include <cornu/layers/core/masking.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/lstm.h>
 #include <cornu/models/sequential.h>
+#include <cornu/models/streaming/stream.h>
 #include <cornu/tests/support/checks.h>
 
 namespace cornu::test {
@@ -89,6 +91,20 @@ TEST(ConvLSTM, CarriesItsStateFromCallToCall) {
   layer(x[{kAll, Slice{0, 1}}]);
   EXPECT_TRUE(is_close(layer(x[{kAll, Slice{1}}]), whole));
   EXPECT_TRUE(throws<ShapeError>([&] { layer(x[Slice{1}]); }, {"stateful", "batch_size = 2"}));
+}
+
+TEST(ConvLSTM, StreamsWithAMaskForEachCell) {
+  const Sequential model{Input({kAnySize, 3, 2}), Masking(),
+                         ConvLSTM1D(2, 2, {.padding = "same", .return_sequences = true})};
+  const Tensor x = noise({2, 4, 3, 2}, 1);
+  x[{0, 2}].assign(0);
+  x[{1, 2, 1}].assign(0);
+  const Tensor whole = model(x);
+  EXPECT_TRUE(is_same(whole[{1, 2, 1}], whole[{1, 1, 1}]));
+  const Stream stream(model);
+  const Tensor first = stream.chunk(x[{kAll, Slice{0, 2}}]),
+               second = stream.chunk(x[{kAll, Slice{2}}]);
+  EXPECT_TRUE(is_close(concatenate({first, second}, 1), whole));
 }
 
 TEST(ConvLSTM, DropsTheSameInputsAtEveryStepAndOthersForEachGate) {
