@@ -79,7 +79,9 @@ def faults(layer: keras.Layer, x: np.ndarray, cornu: Path, folder: Path) -> Iter
     run("predict", "keras.keras", "--input", "x.npy", "--output", "y.npy", "--batch-size", "64")
     if not agree(np.load(folder / "y.npy"), want):
         yield "cornu's result"
-    for name in ("cornu.keras", "cornu.h5"):
+    # Keras's .h5 loader drops an `axis` that is not one number, from its own files too.
+    loses_axis = len(getattr(layer, "axis", [0])) != 1
+    for name in ["cornu.keras"] if loses_axis else ["cornu.keras", "cornu.h5"]:
         run("convert", "keras.keras", name)
         if not agree(keras.saving.load_model(folder / name)(given), want):
             yield f"Keras's result from {name}"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
@@ -36,6 +37,23 @@ std::size_t usual_cell_count(const Rows& rows) {
   return usual;
 }
 
+/// How many rows have the usual cells, and no quotes left over. Nothing if they make no table.
+std::optional<std::size_t> tidy_rows(const Rows& rows) {
+  constexpr std::size_t kLongestTitle = 30;
+  const std::size_t usual = usual_cell_count(rows);
+  const auto has_quote = [](const CsvCell& cell) {
+    return !cell.quoted && cell.raw.find('"') != cell.raw.npos;
+  };
+  std::size_t even = 0, tidy = 0;
+  for (const CsvRow& row : rows) {
+    if (row.cells.size() != usual) continue;
+    ++even;
+    if (std::none_of(row.cells.begin(), row.cells.end(), has_quote)) ++tidy;
+  }
+  if (usual < 2 || even * 2 + kLongestTitle < rows.size()) return std::nullopt;
+  return tidy;
+}
+
 CsvScanner scanner_for(std::string_view content, const CsvOptions& options) {
   std::int64_t line = 1;
   for (; line <= options.skip_lines && !content.empty(); ++line) take_line(content);
@@ -50,11 +68,19 @@ CsvScanner scanner_for(std::string_view content, const CsvOptions& options) {
   }
   if (given) return {content, line, *given, options.quoting};
   // A comma may be part of a number and a space part of a date, so those come last.
+  std::vector<std::pair<CsvScanner, std::size_t>> candidates;
+  std::size_t most = 0;
   for (const char delimiter : std::string_view("\t;|, ")) {
     if (delimiter == options.decimal || (delimiter == ' ' && options.dtype == DType::string))
       continue;
     const CsvScanner scanner(content, line, delimiter, options.quoting);
-    if (usual_cell_count(first_rows(scanner)) > 1) return scanner;
+    if (const std::optional<std::size_t> count = tidy_rows(first_rows(scanner))) {
+      candidates.emplace_back(scanner, *count);
+      most = std::max(most, *count);
+    }
+  }
+  for (const auto& [scanner, count] : candidates) {
+    if (count == most || count * 2 > most) return scanner;
   }
   // One column. Among numbers with no name above them, a stray comma is no decimal mark.
   const CsvScanner lines(content, line, '\n', options.quoting);
