@@ -2,6 +2,7 @@
 
 // All of cornu's public API.
 
+#include <cornu/framework/custom_gradient.h>
 #include <cornu/framework/device.h>
 #include <cornu/framework/error.h>
 #include <cornu/framework/gradients.h>
@@ -27,6 +28,7 @@
 #include <cornu/layers/core/dropout.h>
 #include <cornu/layers/core/embedding.h>
 #include <cornu/layers/core/flatten.h>
+#include <cornu/layers/core/lambda.h>
 #include <cornu/layers/core/masking.h>
 #include <cornu/layers/image/augmentation.h>
 #include <cornu/layers/image/geometry.h>
@@ -91,5 +93,6 @@
 #include <cornu/models/optimizers/rmsprop.h>
 #include <cornu/models/optimizers/schedules.h>
 #include <cornu/models/optimizers/sgd.h>
+#include <cornu/models/plot_model.h>
 #include <cornu/models/sequential.h>
 #include <cornu/models/streaming/stream.h>

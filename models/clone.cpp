@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <map>
+#include <vector>
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/layers/input.h>
@@ -61,13 +63,41 @@ class Cloner {
   std::map<const LayerState*, AnyLayer> twins_;
 };
 
+/// Whether a layer that makes its own sublayers, as TimeDistributed does, has one in common with
+/// another.
+bool shares_with_a_wrapper(const Model& model) {
+  std::map<const LayerState*, int> uses;
+  std::vector<const LayerState*> wrapped;
+  for_each_layer(model, [&](const Layer& layer) {
+    for (const Sublayer& inner : layer.sublayers()) {
+      const LayerState* state = &LayerAccess::state(*inner.layer);
+      ++uses[state];
+      if (!LayerAccess::state(layer).is_model) wrapped.push_back(state);
+    }
+  });
+  return std::any_of(wrapped.begin(), wrapped.end(),
+                     [&](const LayerState* state) { return uses[state] > 1; });
+}
+
 }  // namespace
 
 Model Model::clone() const { return clone_layer(); }
 
 AnyLayer Model::clone_layer() const {
   if (whole_) return whole_->clone_layer();
-  return model_->subclassed ? Layer::clone_layer() : AnyLayer(Cloner().clone(*this));
+  if (!model_->subclassed && !shares_with_a_wrapper(*this)) return Cloner().clone(*this);
+  // By way of its config, which keeps any layer shared.
+  AnyLayer twin = Layer::clone_layer();
+  std::vector<std::vector<Asset>> assets;
+  for_each_layer(*this,
+                 [&](const Layer& layer) { assets.push_back(LayerAccess::save_assets(layer)); });
+  std::size_t next = 0;
+  for_each_layer(*twin, [&](const Layer& layer) {
+    if (next < assets.size() && !assets[next].empty())
+      LayerAccess::load_assets(layer, assets[next]);
+    ++next;
+  });
+  return twin;
 }
 
 }  // namespace cornu

@@ -7,11 +7,14 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/stages.h>
+#include <cornu/models/internal/layer_report.h>
 #include <cornu/models/model.h>
+#include <cornu/models/training/internal/inputs.h>
 
 namespace cornu {
 
@@ -70,7 +73,8 @@ bool say_the_same(const Explanation::Row& a, const Explanation::Row& b) {
 }
 
 Explanation tabulate(const std::vector<RecurrentLayer>& layers, const ExplainOptions& options,
-                     const std::function<const PathTally&(const RNN&)>& tally_of) {
+                     const std::function<const PathTally&(const RNN&)>& tally_of,
+                     std::vector<AnyLayer>& owners) {
   Explanation explanation;
   for (const auto& [owner, directions] : layers) {
     std::vector<Explanation::Row> rows;
@@ -83,7 +87,9 @@ Explanation tabulate(const std::vector<RecurrentLayer>& layers, const ExplainOpt
       rows.resize(1);
       rows.front().layer = owner->name();
     }
+    std::erase_if(rows, [](const Explanation::Row& row) { return row.batches.empty(); });
     explanation.rows.insert(explanation.rows.end(), rows.begin(), rows.end());
+    owners.resize(explanation.rows.size(), owner);
   }
   return explanation;
 }
@@ -101,13 +107,18 @@ std::int64_t batch_size_for(const Model& model, const ExplainOptions& options) {
     if (*options.batch_size > 0) return *options.batch_size;
     internal::fail("explain needs a batch_size of at least 1, but got {}.", *options.batch_size);
   }
-  const Tensors inputs = model.input_tensors();
-  const bool fixed = !inputs.empty() && inputs.front().shape().front() != kAnySize;
-  return fixed ? inputs.front().shape().front() : kUsualSize;
+  for (const Tensor& input : model.input_tensors()) {
+    if (input.shape().front() != kAnySize) return input.shape().front();
+  }
+  return kUsualSize;
 }
 
 void run_on_shapes(const Model& model, std::int64_t batch_size) {
   Tensors inputs = model.input_tensors();
+  if (inputs.empty()) {
+    for (const auto& [shape, dtype] : internal::LayerAccess::state(model).first_inputs)
+      inputs.push_back(internal::placeholder(shape, dtype));
+  }
   if (inputs.empty()) {
     internal::fail<StateError>(
         "The model \"{}\" does not know the shape of its input, so it cannot explain its paths.\n"
@@ -136,9 +147,8 @@ void run_on_data(const Model& model, const Tensors& inputs, std::int64_t batch_s
   }
   batch_size = std::min(batch_size, samples);
   for (std::int64_t start = 0; start < samples; start += batch_size) {
-    Tensors batch;
-    for (const Tensor& input : inputs) batch.push_back(input[Slice{start, start + batch_size}]);
-    model.outputs(batch, {.training = false});
+    const std::int64_t end = std::min(start + batch_size, samples);
+    model.outputs(internal::slice_samples(inputs, start, end), {.training = false});
   }
 }
 
@@ -155,26 +165,27 @@ bool dropout_mattered(const std::vector<RecurrentLayer>& layers, internal::PathS
 
 }  // namespace
 
-Explanation Model::explain(const ExplainOptions& options) const {
+Explanation internal::explain_layers(const Model& model, const ExplainOptions& options,
+                                     std::vector<AnyLayer>& owners) {
   const bool from_shapes = options.inputs.empty();
   const bool no_options =
       from_shapes && !options.device && !options.training && !options.batch_size && !options.path;
-  if (const auto layers = recurrent_layers(*this); no_options && have_run(layers)) {
-    return tabulate(layers, {}, real_tally);
+  if (const auto layers = recurrent_layers(model); no_options && have_run(layers)) {
+    return tabulate(layers, {}, real_tally, owners);
   }
 
-  const std::int64_t batch_size = batch_size_for(*this, options);
+  const std::int64_t batch_size = batch_size_for(model, options);
   internal::PathSurvey survey(options.device, options.path, options.training.value_or(true));
   if (from_shapes) {
-    run_on_shapes(*this, batch_size);
+    run_on_shapes(model, batch_size);
   } else {
-    run_on_data(*this, options.inputs, batch_size);
+    run_on_data(model, options.inputs, batch_size);
   }
   // Only now, as a layer that was built by that run has just learnt its sublayers.
-  const std::vector<RecurrentLayer> layers = recurrent_layers(*this);
+  const std::vector<RecurrentLayer> layers = recurrent_layers(model);
   Explanation explanation = tabulate(
-      layers, options, [&](const RNN& layer) -> const PathTally& { return survey.tally(layer); });
-  std::erase_if(explanation.rows, [](const Explanation::Row& row) { return row.batches.empty(); });
+      layers, options, [&](const RNN& layer) -> const PathTally& { return survey.tally(layer); },
+      owners);
 
   if (from_shapes && !explanation.rows.empty()) {
     for (Explanation::Row& row : explanation.rows) row.batches.clear();
@@ -186,6 +197,11 @@ Explanation Model::explain(const ExplainOptions& options) const {
     explanation.assumptions.emplace_back("This is for training: at inference nothing is dropped.");
   }
   return explanation;
+}
+
+Explanation Model::explain(const ExplainOptions& options) const {
+  std::vector<AnyLayer> owners;
+  return internal::explain_layers(*this, options, owners);
 }
 
 void Model::set_path(Path path) const {

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/internal/graph.h>
+#include <cornu/models/internal/layer_report.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/model.h>
 
@@ -12,7 +14,8 @@ using namespace internal;
 
 namespace {
 
-using Row = std::array<std::string, 3>;
+using Row = std::vector<std::string>;
+constexpr std::size_t kCountColumn = 2;
 
 std::string with_commas(std::int64_t number) {
   std::string digits = std::to_string(number);
@@ -20,32 +23,83 @@ std::string with_commas(std::int64_t number) {
   return digits;
 }
 
-std::string output_shapes(const Graph* graph, const Layer& layer) {
-  if (graph == nullptr) return "?";
-  std::vector<std::string> calls;
-  for (const Node* node : graph->nodes_of(layer)) {
-    std::vector<std::string> shapes;
-    for (const Spec& result : node->results) shapes.push_back(to_string(result.shape));
-    calls.push_back(shapes.size() == 1 ? shapes.front() : "[" + join(shapes) + "]");
-  }
-  return std::count(calls.begin(), calls.end(), calls.front()) == std::ssize(calls) ? calls.front()
-                                                                                    : "multiple";
+/// "encoder", with "#1" for the second call of a shared layer and "[2]" for one of several results.
+std::string source_text(const Graph& graph, const Source& source) {
+  const NodeResult& origin = origin_of(source.tensor);
+  std::string name = (source.is_mask ? "mask of " : "") + origin.node->layer->name();
+  if (const auto calls = graph.nodes_of(*origin.node->layer); calls.size() > 1)
+    name += text("#{}", std::find(calls.begin(), calls.end(), origin.node.get()) - calls.begin());
+  return origin.node->results.size() > 1 ? text("{}[{}]", name, origin.index) : name;
 }
 
-std::string table(const std::vector<Row>& rows) {
-  std::array<std::size_t, 3> widths = {};
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  const std::string rule = std::string(widths[0] + widths[1] + widths[2] + 6, '-') + "\n";
-  std::string out;
-  for (const Row& row : rows) {
-    out +=
-        text("{:<{}}   {:<{}}   {:>{}}\n", row[0], widths[0], row[1], widths[1], row[2], widths[2]);
-    if (&row == &rows.front()) out += rule;
-  }
-  return out + rule;
+std::string connections(const Graph& graph, const Node& node) {
+  std::vector<std::string> names;
+  for (const Source& source : sources_of(arguments_of(node.inputs, node.options)))
+    names.push_back(source_text(graph, source));
+  return names.empty() ? "-" : join(names);
 }
+
+class Table {
+ public:
+  Table(const Model& model, const SummaryOptions& options) : options_(options) {
+    rows_ = {{"Layer (type)", "Output Shape", "Param #", "Connected to", "Trainable"}};
+    add_rows(model, "");
+    for (Row& row : rows_) {
+      if (!options.show_trainable) row.pop_back();
+      if (!has_connections_) row.erase(row.begin() + kCountColumn + 1);
+    }
+  }
+
+  std::string lines() const {
+    std::vector<std::size_t> widths(rows_.front().size());
+    for (const Row& row : rows_) {
+      for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    }
+    std::string out, rule;
+    for (const Row& row : rows_) {
+      std::vector<std::string> cells;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        cells.push_back(i == kCountColumn ? text("{:>{}}", row[i], widths[i])
+                                          : text("{:<{}}", row[i], widths[i]));
+      }
+      const std::string line = join(cells, "   ");
+      out += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+      if (rule.empty()) out += rule = std::string(line.size(), '-') + "\n";
+    }
+    return out + rule;
+  }
+
+ private:
+  /// A row for each call of each layer.
+  void add_rows(const Model& model, const std::string& indent) {
+    const ModelState& state = ModelAccess::state(model);
+    has_connections_ = has_connections_ || state.keras != nullptr;
+    std::vector<AnyLayer> listed;
+    for (const AnyLayer& layer : shown_layers(model)) {
+      const auto is_this = [&](const AnyLayer& other) { return other->is(*layer); };
+      if (std::any_of(listed.begin(), listed.end(), is_this)) continue;
+      listed.push_back(layer);
+      const auto calls = results_of_calls(model, *layer);
+      const auto nodes = state.keras ? state.graph->nodes_of(*layer) : std::vector<const Node*>();
+      const std::string trains = layer->weights().empty() ? "-" : layer->trainable() ? "Y" : "N";
+      for (std::size_t call = 0; call < std::max<std::size_t>(calls.size(), 1); ++call) {
+        Row row = {text("{}{} ({})", indent, layer->name(), layer->class_name()),
+                   calls.empty() ? "?" : shapes_text(calls[call]),
+                   with_commas(layer->count_params()) + (layer->built() ? "" : " (unbuilt)"),
+                   call < nodes.size() ? connections(*state.graph, *nodes[call]) : "", trains};
+        if (call > 0) row = {text("{}  #{}", indent, call), row[1], "", row[3], ""};
+        for (std::string& cell : row) cell = plain_text(cell);
+        rows_.push_back(std::move(row));
+      }
+      const auto* nested = layer.get_if<Model>();
+      if (nested != nullptr && options_.expand_nested) add_rows(*nested, indent + "| ");
+    }
+  }
+
+  const SummaryOptions& options_;
+  std::vector<Row> rows_;
+  bool has_connections_ = false;
+};
 
 std::string total(std::string_view title, const std::vector<Weight>& weights) {
   std::int64_t count = 0;
@@ -62,15 +116,10 @@ std::string total(std::string_view title, const std::vector<Weight>& weights) {
 
 }  // namespace
 
-std::string Model::summary(const SummaryOptions& /*options*/) const {
-  std::vector<Row> rows = {{"Layer (type)", "Output Shape", "Param #"}};
-  for (const AnyLayer& layer : layers()) {
-    rows.push_back({text("{} ({})", layer->name(), layer->class_name()),
-                    output_shapes(model_->graph.get(), *layer),
-                    with_commas(layer->count_params()) + (layer->built() ? "" : " (unbuilt)")});
-  }
-  return text("Model: \"{}\"\n", name()) + table(rows) + total("Total", weights()) +
-         total("Trainable", trainable_weights()) + total("Non-trainable", non_trainable_weights());
+std::string Model::summary(const SummaryOptions& options) const {
+  return text("Model: \"{}\"\n", plain_text(name())) + Table(*this, options).lines() +
+         total("Total", weights()) + total("Trainable", trainable_weights()) +
+         total("Non-trainable", non_trainable_weights());
 }
 
 }  // namespace cornu

@@ -5,6 +5,7 @@
 #include <cornu/layers/core/dropout.h>
 #include <cornu/layers/core/embedding.h>
 #include <cornu/layers/core/flatten.h>
+#include <cornu/layers/core/lambda.h>
 #include <cornu/layers/core/masking.h>
 
 namespace cornu::internal {
@@ -15,6 +16,7 @@ void register_core_layers() {
   register_class<Dropout>();
   register_class<Embedding>();
   register_class<Flatten>();
+  register_class<Lambda>();
   register_class<Masking>();
   register_class<SiLU>();
 }

@@ -17,6 +17,7 @@ from typing import Any
 
 os.environ.setdefault("KERAS_BACKEND", "jax")
 
+import graphs  # noqa: E402
 import h5py  # noqa: E402
 import keras  # noqa: E402
 import numpy as np  # noqa: E402
@@ -100,6 +101,21 @@ def load_in_keras(path: Path) -> Model:
     return model
 
 
+def run_cornu(command: str, folder: Path, *arguments: str) -> str:
+    """Returns what it logged."""
+    done = subprocess.run(
+        [command, *arguments], cwd=folder, capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def compare(got: Sequence[Any], want: Sequence[Any], tolerance: float = 2e-5) -> None:
+    for ours, theirs in zip(got, want, strict=True):
+        assert ours.shape == theirs.shape, f"shape {ours.shape}, not {theirs.shape}"
+        np.testing.assert_allclose(ours, np.asarray(theirs, "float64"), tolerance, tolerance)
+
+
 class Exchange:
     """One case: the files that Keras wrote, and what Keras itself makes of them."""
 
@@ -131,19 +147,12 @@ class Exchange:
         return state_of(model)
 
     def cornu(self, *arguments: str) -> None:
-        done = subprocess.run(
-            [self.command, *arguments], cwd=self.folder, capture_output=True, text=True, timeout=60
-        )
-        assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
-
-    def compare(self, got: Sequence[Any], want: Sequence[Any], tolerance: float = 2e-5) -> None:
-        for ours, theirs in zip(got, want, strict=True):
-            assert ours.shape == theirs.shape, f"shape {ours.shape}, not {theirs.shape}"
-            np.testing.assert_allclose(ours, np.asarray(theirs, "float64"), tolerance, tolerance)
+        log = run_cornu(self.command, self.folder, *arguments)
+        assert "warning" not in log, log
 
     def predicts(self, source: str) -> None:
         self.cornu("predict", source, "--input", "x.npy", "--output", "out.npy")
-        self.compare([np.load(self.folder / "out.npy")], [self.outputs], self.case.tolerance)
+        compare([np.load(self.folder / "out.npy")], [self.outputs], self.case.tolerance)
 
     def reads_weights(self) -> None:
         """The command takes whole models only, so the weights file is zipped with its config."""
@@ -166,8 +175,8 @@ class Exchange:
             model.load_weights(self.folder / destination)
         else:
             model = load_in_keras(self.folder / destination)
-        self.compare(state_of(model), self.handed_back)
-        self.compare(self.step(model), self.resumed)
+        compare(state_of(model), self.handed_back)
+        compare(self.step(model), self.resumed)
 
     def checks(self) -> Iterator[Check]:
         sources = ["keras.keras", "keras.h5"] if self.case.h5 else ["keras.keras"]
@@ -186,6 +195,52 @@ def stays_unbuilt(exchange: Exchange, suffix: str) -> None:
     assert not model.built and [layer.units for layer in model.layers] == [3, 2]
 
 
+class GraphExchange:
+    """A functional model: as Keras saves it, and as cornu saves the same graph built in C++."""
+
+    def __init__(self, graph: graphs.Graph, command: str, folder: Path) -> None:
+        self.graph, self.command, self.folder = graph, command, folder
+        keras.utils.set_random_seed(1)
+        self.model = graph.make()
+        self.outputs = graphs.outputs_of(self.model, graph.inputs)
+        for index, array in enumerate(graph.inputs):
+            np.save(folder / f"x{index}.npy", array)
+
+    def agree(self, source: str, suffixes: Sequence[str], want: Sequence[Any]) -> None:
+        """Cornu predicts `want` from the file, and both do from what cornu saves of it."""
+        files = [f"--input=x{index}.npy" for index in range(len(self.graph.inputs))]
+        files += [f"--output=y{index}.npy" for index in range(len(want))]
+        for suffix in suffixes:
+            run_cornu(self.command, self.folder, "convert", source, f"cornu.{suffix}")
+            for name in (source, f"cornu.{suffix}"):
+                run_cornu(self.command, self.folder, "predict", name, *files)
+                compare([np.load(self.folder / f"y{i}.npy") for i in range(len(want))], want)
+            if self.graph.way_back:
+                loaded = keras.saving.load_model(self.folder / f"cornu.{suffix}")
+                compare(graphs.outputs_of(loaded, self.graph.inputs), want)
+
+    def from_keras(self, suffix: str) -> None:
+        self.model.save(self.folder / f"keras.{suffix}")
+        self.agree(f"keras.{suffix}", [suffix], self.outputs)
+
+    def from_cornu(self) -> None:
+        want = self.outputs
+        if self.graph.with_masks_kept:
+            careful = self.graph.with_masks_kept()
+            careful.set_weights(self.model.get_weights())
+            want = graphs.outputs_of(careful, self.graph.inputs)
+            assert not np.allclose(want[0], self.outputs[0], atol=1e-4), "no mask was lost"
+        self.model.save(self.folder / "keras.keras")
+        graphs.rewrite_as_built_in_cornu(self.folder / "keras.keras", self.folder / "own.keras")
+        self.agree("own.keras", ["keras"], want)
+
+    def checks(self) -> Iterator[Check]:
+        for suffix in ["keras", "h5"] if self.graph.h5 else ["keras"]:
+            yield f"from Keras as .{suffix}", partial(self.from_keras, suffix)
+        if self.graph.from_cornu:
+            yield "from cornu", self.from_cornu
+
+
 def all_checks(command: str) -> Iterator[Check]:
     for case in CASES:
         with tempfile.TemporaryDirectory() as folder:
@@ -195,6 +250,10 @@ def all_checks(command: str) -> Iterator[Check]:
             if case is CASES[-1]:
                 for suffix in ("keras", "h5"):
                     yield f"unbuilt: .{suffix}", partial(stays_unbuilt, exchange, suffix)
+    for graph in graphs.GRAPHS:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, check in GraphExchange(graph, command, Path(folder)).checks():
+                yield f"{graph.name}: {name}", check
 
 
 def main() -> int:

@@ -1,4 +1,11 @@
-#include <cornu/cornu.h>
+#include <cornu/framework/ops.h>
+#include <cornu/layers/core/activation.h>
+#include <cornu/layers/core/dense.h>
+#include <cornu/layers/core/dropout.h>
+#include <cornu/layers/core/embedding.h>
+#include <cornu/layers/input.h>
+#include <cornu/layers/recurrent/lstm.h>
+#include <cornu/models/sequential.h>
 #include <cornu/tests/support/checks.h>
 
 namespace cornu::test {
