@@ -1,6 +1,7 @@
 #include <cornu/models/saving/internal/model_config.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -9,7 +10,6 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
-#include <cornu/layers/internal/mask_nodes.h>
 #include <cornu/models/internal/keras_graph.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/structure.h>
@@ -62,8 +62,8 @@ void repeat_first_call(const Model& model, const Config& recorded) {
   model.outputs(inputs);
 }
 
-/// Adds what Keras needs to build `model` again. In an .h5 file it does so only if the layers are
-/// in the old form, with no `module`; but it ignores a `build_config` in that form.
+/// Adds what Keras needs to build `model` again. In an .h5 file it builds a Sequential only if the
+/// layers are in the old form, with no `module`; but it ignores a `build_config` in that form.
 Config completed(Config config, const Model& model, bool for_h5) {
   const ModelState& state = ModelAccess::state(model);
   if (state.subclassed && !state.graph) {
@@ -80,7 +80,7 @@ Config completed(Config config, const Model& model, bool for_h5) {
       entry = completed(std::move(entry), *inner, for_h5);
     } else if (!model.built() && LayerAccess::built_shapes(*layer).size() == 1) {
       entry.set("build_config", build_config(LayerAccess::built_shapes(*layer).front()));
-    } else if (for_h5 && !is_auxiliary(*layer)) {
+    } else if (for_h5 && state.sequential) {
       drop_new_form(entry);
     }
     entries.push_back(std::move(entry));
@@ -93,8 +93,27 @@ Config completed(Config config, const Model& model, bool for_h5) {
   return config;
 }
 
+/// Keras numbers a layer's calls within each graph when it saves, but across them when it loads.
+void warn_of_layers_in_two_graphs(const Model& model) {
+  std::map<const LayerState*, const ModelState*> owners;
+  for_each_layer(model, [&](const Layer& layer) {
+    const auto* inner = dynamic_cast<const Model*>(&layer);
+    if (inner == nullptr) return;
+    const ModelState* state = &ModelAccess::state(*inner);
+    for (const AnyLayer& member : state->stack) {
+      const ModelState* first = owners.emplace(&LayerAccess::state(*member), state).first->second;
+      if (first == state || (!first->keras && !state->keras)) continue;
+      log_at(LogLevel::warning,
+             "Saving \"{}\": {} is in two of its models. Keras 3.15 may fail to load such a file, "
+             "as it does its own.",
+             model.name(), LayerAccess::label(*member));
+    }
+  });
+}
+
 Config config_for_file(const Model& model, bool for_h5) {
   Config config = completed(AnyLayer(model).to_config(), model, for_h5);
+  warn_of_layers_in_two_graphs(model);
   for_each_layer(model, [](const Layer& layer) {
     const auto* inner = dynamic_cast<const Model*>(&layer);
     if (inner == nullptr || !ModelAccess::state(*inner).keras) return;

@@ -1,5 +1,6 @@
 #include <cornu/layers/attention/multi_head_attention.h>
 #include <cornu/layers/pooling/pooling.h>
+#include <cornu/models/streaming/stream.h>
 #include <cornu/tests/models/graph/fixtures.h>
 
 namespace cornu::test {
@@ -95,6 +96,7 @@ TEST_F(GraphMasks, MissADecoderThatKeras3WroteWithOneWarning) {
   EXPECT_TRUE(mentions(warnings.messages[0], {"gru", "initial_state", "Keras 3"}));
   EXPECT_TRUE(is_same(reloaded(model)({ids, h}), want));
   EXPECT_TRUE(is_same(model.clone()({ids, h}), want));
+  EXPECT_TRUE(is_close(Stream(model).chunk({ids, h}), want));
 }
 
 TEST_F(GraphMasks, OutliveAttentionUnlessKeras3WroteIt) {
