@@ -24,7 +24,7 @@ std::string with_commas(std::int64_t number) {
 }
 
 /// "encoder", with "#1" for the second call of a shared layer and "[2]" for one of several results.
-std::string source_text(const Graph& graph, const Source& source) {
+std::string source_text(const Graph& graph, const Connection& source) {
   const NodeResult& origin = origin_of(source.tensor);
   std::string name = (source.is_mask ? "mask of " : "") + origin.node->layer->name();
   if (const auto calls = graph.nodes_of(*origin.node->layer); calls.size() > 1)
@@ -34,7 +34,7 @@ std::string source_text(const Graph& graph, const Source& source) {
 
 std::string connections(const Graph& graph, const Node& node) {
   std::vector<std::string> names;
-  for (const Source& source : sources_of(arguments_of(node.inputs, node.options)))
+  for (const Connection& source : sources_of(arguments_of(node.inputs, node.options)))
     names.push_back(source_text(graph, source));
   return names.empty() ? "-" : join(names);
 }

@@ -16,7 +16,7 @@ namespace cornu::internal {
 
 namespace {
 
-void add_sources(const Tensor& x, bool is_mask, std::vector<Source>& sources) {
+void add_sources(const Tensor& x, bool is_mask, std::vector<Connection>& sources) {
   if (!x.is_symbolic()) return;
   const Node& node = *origin_of(x).node;
   const bool reads_mask = node.layer.get_if<MaskOf>() != nullptr;
@@ -58,8 +58,8 @@ std::vector<AnyLayer> shown_layers(const Model& model) {
   return layers;
 }
 
-std::vector<Source> sources_of(const Tensors& tensors) {
-  std::vector<Source> sources;
+std::vector<Connection> sources_of(const Tensors& tensors) {
+  std::vector<Connection> sources;
   for (const Tensor& x : tensors) add_sources(x, false, sources);
   return sources;
 }

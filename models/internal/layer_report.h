@@ -14,13 +14,13 @@ namespace cornu::internal {
 std::vector<AnyLayer> shown_layers(const Model& model);
 
 /// A tensor that a call takes, or the mask of one.
-struct Source {
+struct Connection {
   Tensor tensor;
   bool is_mask;
 };
 
 /// The symbolic tensors that `tensors` stand for, past `mask` and `with_mask`.
-std::vector<Source> sources_of(const Tensors& tensors);
+std::vector<Connection> sources_of(const Tensors& tensors);
 
 /// The results of each of the model's calls of `layer`. Empty if they are not known.
 std::vector<std::vector<Spec>> results_of_calls(const Model& model, const Layer& layer);
