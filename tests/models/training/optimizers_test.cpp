@@ -205,16 +205,14 @@ TEST(Optimizer, RefusesBadOptions) {
   EXPECT_TRUE(throws<Error>([] { AnyOptimizer("adamm"); }, {"adamm", "Did you mean"}));
 }
 
-TEST(Optimizer, RefusesKerasOptionsThatItLacks) {
+TEST(Optimizer, RefusesSchedulesAndOptionsThatItDoesNotKnow) {
   const auto load = [](std::string_view key, const Config& value) {
     return AnyOptimizer::from_config(
         Config::map({{"class_name", "SGD"}, {"config", Config::map({{key, value}})}}));
   };
   const Config schedule = Config::map({{"class_name", "WarmUp"}});
   EXPECT_TRUE(throws<UnsupportedError>([&] { load("learning_rate", schedule); }, {"WarmUp"}));
-  EXPECT_TRUE(throws<UnsupportedError>([&] { load("gradient_accumulation_steps", 2); },
-                                       {"gradient_accumulation_steps"}));
-  EXPECT_EQ(load("ema_momentum", 0.5)->get_config(), SGD().get_config());
+  EXPECT_TRUE(throws<UnsupportedError>([&] { load("dampening", 0.5); }, {"dampening"}));
 }
 
 struct SignDescent : OptimizerOf<SignDescent> {
