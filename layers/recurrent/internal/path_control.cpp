@@ -67,7 +67,6 @@ void warn_of_leaving_cudnn(const Layer& owner, const RNN& layer, const PathChoic
   const bool intended = choice.has(Obstacle::forced) || state.traits.use_cudnn == false;
   // A ConvLSTM has no faster path to leave, and its convolutions are cuDNN's.
   if (state.traits.convolves) return;
-  if (choice.has(Obstacle::custom_cell) && choice.path == Path::fused) return;  // Nor has this.
   if (choice.path == Path::cudnn || intended || layer.device().kind() != DeviceKind::cuda) return;
   if (state.warned_of_leaving_cudnn.exchange(true)) return;
   log_at(LogLevel::warning,
