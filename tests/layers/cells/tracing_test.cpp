@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include <cornu/framework/custom_gradient.h>
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/core/dense.h>
@@ -68,6 +69,12 @@ TEST(UntraceableCell, StaysUnrolledAndSaysWhy) {
       {"uses take",
        [](T h, T) {
          return take(h, Tensor({3, 1, 0, 2}), 1);
+       }},
+      {"uses custom_gradient",
+       [](T h, T) {
+         return custom_gradient(
+             h, [](const Tensors& x) { return sign(x[0]); },
+             [](T g, const Tensors&, T) { return Tensors(g); });
        }},
       {"uses prod", [](T h, T) { return h + prod(h, 1, true); }},
       {"computes in float32", [](T h, T) { return cast(cast(h, DType::float32), kWide); }},
