@@ -121,6 +121,37 @@ TEST(TextVectorization, SavesTokensThatBreakLinesAndLayersWithNoTokensYet) {
   EXPECT_EQ(reloaded().get_vocabulary(), layer.get_vocabulary());
 }
 
+TEST(TextVectorization, RefusesAnArchiveThatLostItsVocabulary) {
+  const ScratchFolder folder;
+  Sequential({Input({}, DType::string), adapted()}).save(folder / "m.keras");
+  std::string bytes = read_file(folder / "m.keras");
+  for (std::size_t at = 0; (at = bytes.find("assets/")) != std::string::npos;) bytes[at] = 'x';
+  EXPECT_TRUE(throws<FileError>([&] { load_model(write_file(folder / "m.keras", bytes)); },
+                                {"TextVectorization", "9 tokens"}));
+}
+
+struct Noted : LayerOf<Noted> {
+  Shared<std::string> note;
+  Tensor call(const Tensor& x) const override { return x; }
+  std::vector<Asset> save_assets() const override { return {{"note.txt", *note}}; }
+  void load_assets(const std::vector<Asset>& assets) const override {
+    *note = assets.at(0).content;
+  }
+};
+
+TEST(Assets, OfAUsersLayerAreKeptInAnArchiveAndRefusedElsewhere) {
+  register_class<Noted>();
+  const Noted first, second;
+  *first.note = "one";
+  *second.note = "two";
+  const Sequential model{Input({1}), first, second};
+  const ScratchFolder folder;
+  model.save(folder / "m.keras");
+  const Noted loaded = load_model(folder / "m.keras").get_layer(1);
+  EXPECT_EQ(*loaded.note, "two");
+  EXPECT_TRUE(throws<UnsupportedError>([&] { model.save(folder / "m.h5"); }, {"Noted", ".keras"}));
+}
+
 TEST(StringLookup, LooksUpBothWays) {
   const Texts tokens = {"a", "b", "c"};
   const Tensor x = string_tensor({{"c", "?"}, {"", "a"}});
