@@ -178,6 +178,8 @@ Config Feed::position() const {
 }
 
 void Feed::seek(const Config& position) {
+  // A batch that was read ahead may be made of random draws, and would not come out the same again.
+  if (position == this->position()) return;
   const std::int64_t count = position.at("read").as_integer();
   if (count < 0) fail("the position in the data must be at least 0, but is {}.", count);
   next_pass_ = position.at("next_pass").as_integer();

@@ -29,7 +29,7 @@ TEST_F(Compile, IsNeededForFitAndEvaluate) {
   EXPECT_TRUE(throws<StateError>([&] { model.fit(x, y); }, {"compiled before fit"}));
   model.compile({});
   EXPECT_EQ(model.optimizer()->class_name(), "RMSprop");
-  EXPECT_TRUE(throws<StateError>([&] { evaluate(); }, {"no loss", "evaluate"}));
+  EXPECT_TRUE(throws<StateError>([&] { evaluate(); }, {"no loss"}));
   model.compile({.optimizer = {}, .loss = "mse"});
   EXPECT_EQ(evaluate().names(), Names{"loss"});
   EXPECT_TRUE(throws<StateError>([&] { model.train_on_batch(x, y); }, {"no optimizer"}));

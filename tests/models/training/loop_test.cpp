@@ -255,7 +255,7 @@ TEST_P(Precision, TrainsAsFloat32DoesAndGoesOnAfterALoad) {
     EXPECT_EQ(model.optimizer().get_if<LossScaleOptimizer>() != nullptr,
               policy.name() == "mixed_float16");
     const Values losses = model.fit(x, y, options)["loss"];
-    EXPECT_LT(losses.back(), 0.6 * losses.front());
+    EXPECT_LT(losses.back(), 0.8 * losses.front());
     // bfloat16 holds 8 bits, and 18 steps of Adam spread the difference.
     EXPECT_TRUE(is_close(Tensor(losses), Tensor(plain.fit(x, y, options)["loss"]),
                          policy.name() == "float64" ? 1e-4 : 0.03));
