@@ -6,7 +6,6 @@
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/optimizers/loss_scale_optimizer.h>
 #include <cornu/models/training/internal/compilation.h>
-#include <cornu/models/training/internal/inputs.h>
 
 namespace cornu {
 
@@ -30,14 +29,17 @@ void check_values(const CompileOptions& options) {
 
 }  // namespace
 
+AnyOptimizer internal::with_loss_scaling(const AnyOptimizer& optimizer) {
+  if (!optimizer.has_value() || optimizer.get_if<LossScaleOptimizer>() != nullptr) return optimizer;
+  return LossScaleOptimizer(optimizer, {.name = "loss_scale_optimizer"});
+}
+
 void Model::compile(const CompileOptions& options) const {
   check_values(options);
   auto compilation = std::make_shared<Compilation>();
   compilation->options = options;
-  const AnyOptimizer& given = options.optimizer;
-  if (options.auto_scale_loss && dtype_policy() == DTypePolicy("mixed_float16") &&
-      given.has_value() && given.get_if<LossScaleOptimizer>() == nullptr) {
-    compilation->options.optimizer = LossScaleOptimizer(given, {.name = "loss_scale_optimizer"});
+  if (options.auto_scale_loss && dtype_policy() == DTypePolicy("mixed_float16")) {
+    compilation->options.optimizer = internal::with_loss_scaling(options.optimizer);
   }
   if (!output_tensors().empty()) compilation->bind(output_names());
   model_->compilation = std::move(compilation);

@@ -69,6 +69,9 @@ struct Compilation {
 /// Throws if the model is not compiled. `verb` names the user's call.
 Compilation& compilation_of(const Model& model, std::string_view verb);
 
+/// `optimizer` inside a LossScaleOptimizer, unless it is one, or is empty.
+AnyOptimizer with_loss_scaling(const AnyOptimizer& optimizer);
+
 /// Keras 3's `compile_config`, or null if the model is not compiled.
 Config compile_config(const Model& model);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/structure.h>
 #include <cornu/models/metrics/internal/saved_forms.h>
@@ -144,6 +145,15 @@ PerOutput<Metrics> read_metrics(const Config* config, const Model& model, const 
   return groups;
 }
 
+/// A functional model's file does not say its policy, so its layers' must tell.
+bool computes_in_float16(const Model& model) {
+  bool found = false;
+  const DTypePolicy mixed("mixed_float16");
+  for_each_layer(model,
+                 [&](const Layer& layer) { found = found || layer.dtype_policy() == mixed; });
+  return found;
+}
+
 }  // namespace
 
 Config compile_config(const Model& model) {
@@ -159,6 +169,9 @@ Config compile_config(const Model& model) {
        {"run_eagerly", false},
        {"steps_per_execution", 1},
        {"jit_compile", "auto"}});
+  if (computes_in_float16(model) && !is_tagged(config.at("optimizer"), "LossScaleOptimizer")) {
+    config.set("auto_scale_loss", false);
+  }
   if (!compilation.outputs.empty()) write_by_output(config, model);
   return config;
 }
@@ -211,6 +224,12 @@ void compile_from_config(const Model& model, const Config& saved, const LeftOut&
     options.loss_weights = read_each<double>(
         config.find("loss_weights"), outputs,
         [](const Config& weight) { return weight.is_null() ? 1.0 : weight.as_double(); });
+    // Keras saves the optimizer that it was given, beside the state of the one that it made of it.
+    if (const Config* scales = config.find("auto_scale_loss"))
+      options.auto_scale_loss = scales->as_bool();
+    if (options.auto_scale_loss && computes_in_float16(model)) {
+      options.optimizer = with_loss_scaling(options.optimizer);
+    }
     model.compile(options);
     compilation_of(model, "loading").lost_loss = lost_loss;
   });

@@ -109,6 +109,18 @@ TEST_F(Compile, ReadsEveryFormThatKerasWrites) {
   EXPECT_EQ(model.optimizer()->learning_rate(), 0.25);
 }
 
+TEST_F(Compile, ScalesTheLossOfALoadedFloat16GraphUnlessItWasSavedWithout) {
+  const Tensor input = Input({2});
+  const Model graph(input, Dense(1, {.dtype = "mixed_float16"})(input));
+  graph.compile({.optimizer = "adam", .loss = "mse"});
+  Config config = compile_config(graph);
+  compile_from_config(graph, config);
+  EXPECT_EQ(graph.optimizer()->class_name(), "Adam");
+  config.erase("auto_scale_loss");  // As Keras writes it.
+  compile_from_config(graph, config);
+  EXPECT_EQ(graph.optimizer()->class_name(), "LossScaleOptimizer");
+}
+
 TEST_F(Compile, LeavesTheModelAloneForAnEmptyOrUnusableConfig) {
   compile_from_config(model, Config());
   compile_from_config(model, Config::map());
