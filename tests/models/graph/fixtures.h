@@ -18,12 +18,13 @@
 
 namespace cornu::test {
 
-/// Collects the warnings that are logged while it lives.
+/// Collects the warnings that are logged while it lives, except those about a GPU's paths.
 class Warnings {
  public:
   Warnings() {
     set_log_sink([this](LogLevel level, std::string_view message) {
-      if (level == LogLevel::warning) messages.emplace_back(message);
+      if (level == LogLevel::warning && message.find("cuDNN") == std::string_view::npos)
+        messages.emplace_back(message);
     });
   }
   Warnings(const Warnings&) = delete;
