@@ -62,7 +62,7 @@ def cases() -> Iterator[tuple[keras.Layer, np.ndarray]]:
 def agree(got: Any, want: Any) -> bool:
     got, want = np.array(got), np.array(want)
     if want.dtype.kind == "O":
-        return tf.constant(got).numpy().tolist() == want.tolist()
+        return bool(tf.constant(got).numpy().tolist() == want.tolist())
     return got.shape == want.shape and np.allclose(got, want, rtol=1e-5, atol=1e-6)
 
 
