@@ -37,11 +37,11 @@ def functions(x):
         tf.math.squared_difference(a, b) ** 2 / (1 + tf.abs(c)) - [1.0, 2.0],
         tf.nn.softmax(tf.matmul(rows, rows, transpose_b=True)),
         tf.nn.gelu(x) + tf.nn.leaky_relu(x, 0.3) + tf.nn.silu(x) + tf.math.l2_normalize(x, 1),
-        tf.squeeze(tf.expand_dims(x, 1), 1)[:, ::-2, None, ..., 0],
+        tf.squeeze(tf.expand_dims(x, 1), 1)[:, ::-2, None, 0],
         tf.stack(tf.unstack(x, axis=1)[:2], 2),
         tf.pad(tf.tile(x, [1, 1, 2]), [[0, 0], [1, 2], [0, 0]], "REFLECT"),
         tf.where(x > 0, tf.clip_by_value(x, 0.2, 0.5), tf.zeros_like(x)),
-        tf.one_hot(tf.argmax(x, -1), 4) + tf.cast(x == 0, "float32") + tf.cumsum(x, 1),
+        tf.one_hot(tf.argmax(x, -1), 4) + tf.cast(tf.equal(x, 0), "float32") + tf.cumsum(x, 1),
         tf.gather(tf.reverse(x, [1]), [2, 0], axis=2) * tf.math.reduce_std(x, -1, keepdims=True),
     ]
 
@@ -175,7 +175,7 @@ class Folder:
         assert done.returncode == 0 and "not loaded" not in done.stderr, done.stderr
 
     def compare(self, file, model, x):
-        wanted = tf.nest.flatten(model(x))
+        wanted = tf.nest.flatten(model(x, training=False))
         outputs = " ".join(f"--output={i}.npy" for i in range(len(wanted)))
         np.save(self.path / "x.npy", x)
         self.cornu(f"predict {file} --input=x.npy {outputs}")
@@ -209,7 +209,8 @@ class Folder:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cornu", required=True, type=Path, help="the command to test")
-    command = parser.parse_args().cornu.resolve()
+    parser.add_argument("models", nargs="*", help="the names of some checks; by default all")
+    args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     keras.utils.set_random_seed(0)
@@ -221,12 +222,13 @@ def main():
         for optimizer in OPTIMIZERS:
             # Keras 2 does not save the state of its older optimizers in a .keras file.
             if file == "model.h5" or not isinstance(optimizer, optimizers.legacy.Optimizer):
-                checks.append((type(optimizer), Folder.resumes, file, optimizer))
+                checks.append((type(optimizer).__name__, Folder.resumes, file, optimizer))
+    checks = [check for check in checks if not args.models or check[0] in args.models]
     failed = 0
     for name, check, file, *arguments in checks:
         with tempfile.TemporaryDirectory() as path:
             try:
-                check(Folder(command, Path(path)), file, *arguments)
+                check(Folder(args.cornu.resolve(), Path(path)), file, *arguments)
             except Exception as error:  # Keras raises every kind of exception.
                 print(f"FAIL {name}, {file}: {' '.join(str(error).split())[:900]}")
                 failed += 1

@@ -43,7 +43,7 @@ def expressions(x, y):
         yield name + " of rows", getattr(ops, name)(x, axis=1)
     yield from {
         "numbers": 2 - x / 3 + p**0.5 * np.float32(2),
-        "constants": x * ROW + [1, 2, 3, 4, 5, 6],
+        "constants": x * ROW + np.arange(6),
         "arccosh": ops.arccosh(p),
         "round": ops.round(x, 1),
         "clip": ops.clip(x, -0.3, 0.4),
@@ -51,7 +51,6 @@ def expressions(x, y):
         "full_like": ops.full_like(x, 2.5),
         "where": ops.where(x > y, x, 0.5),
         "relu with options": activations.relu(x, 0.1, 0.8, 0.2),
-        "mish": activations.mish(x),
         "argmin": ops.argmin(x, 1, keepdims=True),
         "average": ops.average(x, 2, weights=ROW.astype("float32")),
         "count_nonzero": ops.count_nonzero(ops.relu(x), 1),

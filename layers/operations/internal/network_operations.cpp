@@ -131,8 +131,6 @@ std::vector<OperationRule> network_operations() {
       {"Sparsemax", kNn, "x", "axis", Steps::along_last,
        [](Call c) -> Tensors { return sparsemax(c.x(), c.axis(-1)); }},
       {"ReLU", kActivations, "x", "negative_slope max_value threshold", Steps::apart, rectified},
-      {"Mish", kActivations, "x", "", Steps::apart,
-       [](Call c) -> Tensors { return c.x() * tanh(softplus(c.x())); }},
 
       {"BatchNorm", kNn, "x mean variance offset scale", "axis epsilon", Steps::along_last,
        batch_norm},

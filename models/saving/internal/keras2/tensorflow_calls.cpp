@@ -36,8 +36,6 @@ constexpr Function kFunctions[] = {
     {"minimum Minimum", "Minimum", "+y"},
     {"squared_difference SquaredDifference", "SquaredDifference", "+y"},
     {"atan2 Atan2", "Arctan2", "+x"},
-    {"eq", "Equal", "+other"},
-    {"ne", "NotEqual", "+other"},
     {"equal Equal", "Equal", "+y"},
     {"not_equal NotEqual", "NotEqual", "+y"},
     {"less Less", "Less", "+y"},
