@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <iomanip>
 #include <iostream>
+#include <iterator>
 
 #include <cornu/cornu.h>
 
@@ -17,12 +19,32 @@ namespace {
 // What only the optimizer or the loss could get wrong must not stop a prediction.
 constexpr LoadOptions kLayersOnly{.compile = false};
 
+Model read_model(const Arguments& arguments, const LoadOptions& options) {
+  if (!arguments.weights) return load_model(arguments.model, options);
+  std::ifstream file(arguments.model, std::ios::binary);
+  if (!file || !std::filesystem::is_regular_file(arguments.model))
+    throw FileError("Cannot read the file \"" + arguments.model + "\".");
+  const bool is_json = (file >> std::ws).peek() == '{';
+  const auto make = [&] {
+    if (!is_json) return load_model(arguments.model, options);
+    try {
+      return model_from_json(std::string(std::istreambuf_iterator<char>(file), {}));
+    } catch (Error& error) {
+      error.add_context("Cannot load \"" + arguments.model + "\"");
+      throw;
+    }
+  };
+  Model model = make();
+  model.load_weights(*arguments.weights);
+  return model;
+}
+
 Model open_model(const Arguments& arguments, const LoadOptions& options) {
   if (arguments.threads) set_num_threads(*arguments.threads);
   // Layers take their device and their seeds when they are made.
   if (arguments.device) set_default_device(*arguments.device);
   if (arguments.seed) set_random_seed(*arguments.seed);
-  Model model = load_model(arguments.model, options);
+  Model model = read_model(arguments, options);
   if (arguments.path) model.set_path(parse_path(*arguments.path));
   return model;
 }
@@ -93,7 +115,8 @@ void devices(const Arguments& /*arguments*/) {
 
 void summary(const Arguments& arguments) {
   set_default_device("cpu");  // Nothing is computed, so no GPU need start.
-  std::cout << load_model(arguments.model, kLayersOnly).summary();
+  std::cout << (arguments.weights ? read_model(arguments, kLayersOnly).summary()
+                                  : summary_of_file(arguments.model));
 }
 
 void explain(const Arguments& arguments) {
@@ -183,7 +206,7 @@ void convert(const Arguments& arguments) {
       std::filesystem::equivalent(arguments.model, arguments.save, unused)) {
     throw ValueError("IN and OUT are both \"" + arguments.model + "\". Convert to another file.");
   }
-  write_model(arguments.save, load_model(arguments.model));
+  write_model(arguments.save, read_model(arguments, {}));
 }
 
 }  // namespace cornu::cli

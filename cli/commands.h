@@ -10,6 +10,7 @@ namespace cornu::cli {
 /// The command line. Each command reads the fields that it has flags for.
 struct Arguments {
   std::string model;
+  std::optional<std::string> weights;
   std::vector<std::string> inputs;
   std::vector<std::string> targets;
   std::vector<std::string> sample_weights;

@@ -90,8 +90,10 @@ class Command {
 };
 
 void add_model(const Command& command, const std::string& name = "MODEL") {
-  command.option(name, "", &Arguments::model, "A .keras or .h5 file, from cornu or Keras 3")
+  command.option(name, "", &Arguments::model, "A .keras or .h5 file, from cornu or Keras")
       ->required();
+  command.option("--weights", "FILE", &Arguments::weights,
+                 "Weights for it; it may then be an architecture in JSON");
 }
 
 CLI::Option* add_inputs(const Command& command) {

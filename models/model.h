@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,6 +13,7 @@
 #include <cornu/layers/layer.h>
 #include <cornu/models/explanation.h>
 #include <cornu/models/file_path.h>
+#include <cornu/models/saving/options.h>
 #include <cornu/models/training/history.h>
 #include <cornu/models/training/options.h>
 
@@ -133,8 +135,14 @@ class Model : public Layer {
   void save(const FilePath& path) const;
   /// Writes weights and optimizer state to a `.weights.h5` file, just as safely.
   void save_weights(const FilePath& path) const;
-  /// Reads any of the three. Changes nothing unless everything fits.
-  void load_weights(const FilePath& path) const;
+  /// The bytes that `save` or `save_weights` would write: ".keras", ".h5" or ".weights.h5".
+  std::vector<std::uint8_t> save_to_memory(std::string_view suffix = ".keras") const;
+  /// The layers and their connections, for `model_from_json`.
+  std::string to_json() const;
+  /// Reads any file that holds Keras weights. If it fails, nothing has changed.
+  WeightsReport load_weights(const FilePath& path, const LoadWeightsOptions& options = {}) const;
+  WeightsReport load_weights_from_memory(const void* data, std::size_t size,
+                                         const LoadWeightsOptions& options = {}) const;
 
  protected:
   // Those of Layer. Where there is a graph, `call` and `call_all` run it.
@@ -204,12 +212,13 @@ class ModelOf : public Implements<Derived, Base> {
   using Implements<Derived, Base>::Implements;
 };
 
-struct LoadOptions {
-  /// Whether to restore the loss, the metrics and the optimizer.
-  bool compile = true;
-};
-
-/// Opens a `.keras` or whole-model `.h5` file, written by cornu or by Keras 3.
+/// Opens a `.keras` file or folder, or a whole-model `.h5` file, from cornu, Keras 3 or Keras 2.
 Model load_model(const FilePath& path, const LoadOptions& options = {});
+/// The same for a file's bytes, which are not needed afterwards.
+Model load_model_from_memory(const void* data, std::size_t size, const LoadOptions& options = {});
+/// The model that `to_json`, or Keras's, describes. Its weights are new.
+Model model_from_json(std::string_view json);
+/// The `summary` of a saved model. If cornu lacks some of its layers, it lists what the file says.
+std::string summary_of_file(const FilePath& path);
 
 }  // namespace cornu

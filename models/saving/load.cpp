@@ -11,6 +11,7 @@
 #include <cornu/models/saving/internal/model_config.h>
 #include <cornu/models/saving/internal/model_file.h>
 #include <cornu/models/saving/internal/optimizer_state.h>
+#include <cornu/models/saving/internal/partial_weights.h>
 #include <cornu/models/training/internal/compilation.h>
 
 namespace cornu {
@@ -80,12 +81,25 @@ void assign_all(const std::vector<StoredWeight>& stored) {
   for (const auto& [weight, value] : stored) weight.assign(value);
 }
 
-}  // namespace
+using ReadFile = std::function<ModelFile()>;
 
-Model load_model(const FilePath& path, const LoadOptions& options) {
+constexpr char kMemory[] = "(memory)";
+
+ReadFile from_file(const FilePath& path) {
+  return [name = path.string()] { return internal::read_model_file(name); };
+}
+
+ReadFile from_memory(const void* data, std::size_t size) {
+  return [=] {
+    if (data == nullptr || size == 0) fail<FileError>("there are no bytes.");
+    return internal::read_model_bytes({static_cast<const char*>(data), size});
+  };
+}
+
+Model load_from(const std::string& source, const ReadFile& read, const LoadOptions& options) {
   std::optional<Model> model;
-  internal::while_loading(path.string(), [&] {
-    const ModelFile file = internal::read_model_file(path.string());
+  internal::while_loading(source, [&] {
+    const ModelFile file = read();
     if (file.model_config.is_null()) {
       fail<FileError>(
           "it holds weights only, and no model. Build the model, then use load_weights.");
@@ -99,31 +113,69 @@ Model load_model(const FilePath& path, const LoadOptions& options) {
     if (file.keras2 && !file.keras2->lost_objective.empty()) {
       log_at(LogLevel::warning,
              "The model in \"{}\" is loaded uncompiled, and can predict: cornu cannot keep {}.",
-             path.string(), file.keras2->lost_objective);
+             source, file.keras2->lost_objective);
       return;
     }
     internal::compile_from_config(
         *model, file.compile_config, [&](std::string_view part, const Error& why) {
           log_at(LogLevel::warning, "The model in \"{}\" is loaded without {}, and can predict: {}",
-                 path.string(), part, why.what());
+                 source, part, why.what());
         });
-    assign_all(read_optimizer_state(file, *model, path.string()));
+    assign_all(read_optimizer_state(file, *model, source));
   });
   return *model;
 }
 
-void Model::load_weights(const FilePath& path) const {
-  internal::while_loading(path.string(), [&] {
-    if (!built()) {
+WeightsReport load_weights_from(const Model& model, const std::string& source, const ReadFile& read,
+                                const LoadWeightsOptions& options) {
+  WeightsReport report;
+  internal::while_loading(source, [&] {
+    if (!model.built()) {
       fail<StateError>("{} has no weights yet. Give it an Input, or call it on data first.",
-                       label());
+                       detail::ObjectAccess::label(model));
     }
-    const ModelFile file = internal::read_model_file(path.string());
-    const std::vector<StoredWeight> weights = read_weights(file, *this, saved_twin(file, *this));
-    const std::vector<StoredWeight> state = read_optimizer_state(file, *this, path.string());
+    ModelFile file = read();
+    const bool takes_all = !options.by_name && !options.skip_mismatch;
+    const std::optional<Model> twin = takes_all ? saved_twin(file, model) : std::nullopt;
+    if (file.keras2) {
+      file.keras2->order_unknown = !twin;
+      file.keras2->layer_orders.clear();
+      internal::add_layer_orders(model, *file.keras2);
+      if (twin) internal::add_layer_orders(*twin, *file.keras2);
+    }
+    if (!takes_all) return assign_all(internal::read_some_weights(file, model, options, report));
+
+    const std::vector<StoredWeight> weights = read_weights(file, model, twin);
+    const std::vector<StoredWeight> state = read_optimizer_state(file, model, source);
     assign_all(weights);
     assign_all(state);
+    for (const AnyLayer& layer : internal::layers_with_weights(model, file.keras2))
+      report.loaded.push_back(layer->name());
   });
+  return report;
+}
+
+}  // namespace
+
+Model load_model(const FilePath& path, const LoadOptions& options) {
+  return load_from(path.string(), from_file(path), options);
+}
+
+Model load_model_from_memory(const void* data, std::size_t size, const LoadOptions& options) {
+  return load_from(kMemory, from_memory(data, size), options);
+}
+
+Model model_from_json(std::string_view json) {
+  return internal::model_from_config(internal::read_architecture(json));
+}
+
+WeightsReport Model::load_weights(const FilePath& path, const LoadWeightsOptions& options) const {
+  return load_weights_from(*this, path.string(), from_file(path), options);
+}
+
+WeightsReport Model::load_weights_from_memory(const void* data, std::size_t size,
+                                              const LoadWeightsOptions& options) const {
+  return load_weights_from(*this, kMemory, from_memory(data, size), options);
 }
 
 }  // namespace cornu

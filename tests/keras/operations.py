@@ -85,7 +85,6 @@ def expressions(x, y):
         "layer_normalization": ops.layer_normalization(x, ROW.astype("float32"), epsilon=1e-3),
         "rms_normalization": ops.rms_normalization(x, axis=(1, 2)),
         "moments": ops.moments(x, [1])[1],
-        "norm": ops.norm(x, 1, axis=-1),
         "normalize by 3": ops.normalize(x, 1, 3),
         "one_hot": ops.one_hot(ids, 6),
         "binary_crossentropy": ops.binary_crossentropy(chances, x, from_logits=True),

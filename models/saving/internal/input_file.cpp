@@ -42,10 +42,9 @@ const Signature* signature_of(std::string_view start) {
 [[noreturn]] void refuse_folder(const Descriptor& folder) {
   const auto holds = [&](const char* name) { return faccessat(folder.get(), name, F_OK, 0) == 0; };
   if (holds("saved_model.pb")) {
-    fail<FileError>("it is a TensorFlow SavedModel folder. Save the model as .keras instead.");
-  }
-  if (holds("model.weights.h5") && holds("config.json")) {
-    fail<FileError>("it is a folder with an unzipped Keras model. Zip its files into a .keras.");
+    fail<FileError>(
+        "it is a TensorFlow SavedModel folder. Load it with tf_keras, and save it as .h5 or "
+        ".keras.");
   }
   fail<FileError>("it is a folder, not a file.");
 }
@@ -64,14 +63,14 @@ InputFile::InputFile(const std::string& path)
   start_ = read(0, std::min<std::uint64_t>(size_, 32));
 }
 
-FileKind InputFile::kind() const {
-  const Signature* signature = signature_of(start_);
+FileKind kind_of_file(std::string_view start) {
+  const Signature* signature = signature_of(start);
   return signature ? signature->kind : FileKind::other;
 }
 
-std::string InputFile::appearance() const {
-  if (const Signature* signature = signature_of(start_)) return std::string(signature->appearance);
-  return text("an unknown kind of file, of {} bytes, that begins {}", size_, excerpt(start_));
+std::string appearance_of_file(std::string_view start, std::uint64_t size) {
+  if (const Signature* signature = signature_of(start)) return std::string(signature->appearance);
+  return text("an unknown kind of file, of {} bytes, that begins {}", size, excerpt(start));
 }
 
 void InputFile::require_bytes(std::uint64_t offset, std::size_t count) const {

@@ -6,20 +6,29 @@
 
 namespace cornu::internal {
 
+std::vector<AnyLayer> layers_with_weights(const Model& model,
+                                          const std::optional<Keras2File>& keras2) {
+  std::vector<AnyLayer> layers;
+  for (const Sublayer& inner : sublayers_as_stored(model, keras2.value_or(Keras2File()))) {
+    if (!inner.layer->weights().empty()) layers.push_back(inner.layer);
+  }
+  return layers;
+}
+
 void read_layer(const Hdf5Reader& file, const std::vector<std::string>& arrays, const Layer& layer,
                 const std::vector<Weight>& weights, const std::optional<Keras2File>& keras2,
                 std::vector<StoredWeight>& results) {
   constexpr std::string_view kAdvice = "The file is for a model with other layers or options.";
   const std::string label = detail::ObjectAccess::label(layer);
   if (arrays.size() != weights.size()) {
-    fail<FileError>("{} has {} weights, but the file holds {} for it. {}", label, weights.size(),
-                    arrays.size(), kAdvice);
+    fail<WeightsMismatch>("{} has {} weights, but the file holds {} for it. {}", label,
+                          weights.size(), arrays.size(), kAdvice);
   }
   const auto require_shape = [&](std::size_t index, const Shape& stored) {
     const Weight& weight = weights[index];
     if (stored == weight.shape()) return;
-    fail<FileError>("{} has a {} of shape {}, but the file's {} has shape {}. {}", label,
-                    weight.name(), weight.shape(), excerpt(arrays[index]), stored, kAdvice);
+    fail<WeightsMismatch>("{} has a {} of shape {}, but the file's {} has shape {}. {}", label,
+                          weight.name(), weight.shape(), excerpt(arrays[index]), stored, kAdvice);
   };
   Tensors values;
   for (std::size_t index = 0; index < arrays.size(); ++index) {

@@ -18,6 +18,24 @@ struct StoredWeight {
   Tensor value;
 };
 
+/// A layer of the model in a file, with weights.
+struct StoredLayer {
+  /// Empty if the file does not say.
+  std::string name;
+  std::string group;
+  std::vector<std::string> arrays;
+};
+
+/// The file is sound, but its arrays are not those of the layer.
+class WeightsMismatch : public FileError {
+ public:
+  using FileError::FileError;
+};
+
+/// In the order in which they are stored.
+std::vector<AnyLayer> layers_with_weights(const Model& model,
+                                          const std::optional<Keras2File>& keras2);
+
 // The layout of `.weights.h5` and `.keras`: layers/<class>/vars/<number>.
 
 /// A layer, and the `vars` group that holds its own weights.
@@ -30,6 +48,14 @@ std::vector<Place> places_in(const Model& model, const Keras2File& order = {});
 void write_numbered_layout(Hdf5Writer& file, const Model& model);
 std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model,
                                                 const std::optional<Keras2File>& keras2);
+std::vector<StoredLayer> numbered_layers(const Hdf5Reader& file,
+                                         const std::optional<Keras2File>& keras2);
+/// The group of one of the model's layers.
+std::string numbered_group(const Model& model, const Layer& layer,
+                           const std::optional<Keras2File>& keras2);
+std::vector<StoredWeight> read_numbered_layer(const Hdf5Reader& file, const StoredLayer& stored,
+                                              const AnyLayer& layer,
+                                              const std::optional<Keras2File>& keras2);
 std::vector<Tensor> read_numbered_optimizer(const Hdf5Reader& file);
 
 // The layout of a whole-model `.h5`: model_weights/<layer name>/<weight name>.
@@ -40,6 +66,10 @@ void write_named_layout(Hdf5Writer& file, const Model& model);
 std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model& model,
                                              const std::optional<Model>& as_saved,
                                              const std::optional<Keras2File>& keras2);
+std::vector<StoredLayer> named_layers(const Hdf5Reader& file);
+std::vector<StoredWeight> read_named_layer(const Hdf5Reader& file, const StoredLayer& stored,
+                                           const Layer& layer, const Layer& as_saved,
+                                           const std::optional<Keras2File>& keras2);
 std::vector<Tensor> read_named_optimizer(const Hdf5Reader& file);
 
 /// Reads `arrays` for `weights` of `layer`. Their number and shapes are checked first.

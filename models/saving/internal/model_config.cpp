@@ -181,6 +181,10 @@ Config h5_training_config(const Model& model) {
 
 Model model_without_values(const Config& config) {
   const DeferredWeights deferred;
+  return model_from_config(config);
+}
+
+Model model_from_config(const Config& config) {
   const AnyLayer model = AnyLayer::from_config(config);
   if (model.get_if<Model>() == nullptr)
     fail("it holds a layer of class {}, and no model.", excerpt(model->class_name()));

@@ -12,7 +12,9 @@ Config archive_model_config(const Model& model);
 Config h5_model_config(const Model& model);
 Config h5_training_config(const Model& model);
 
-/// Reads either form. Every weight is a placeholder, to be filled with `WeightAccess::set`.
+/// Reads either form.
+Model model_from_config(const Config& config);
+/// The same, but every weight is a placeholder, to be filled with `WeightAccess::set`.
 Model model_without_values(const Config& config);
 
 }  // namespace cornu::internal

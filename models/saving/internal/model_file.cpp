@@ -1,6 +1,8 @@
 #include <cornu/models/saving/internal/model_file.h>
 
+#include <algorithm>
 #include <ctime>
+#include <filesystem>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/archive.h>
@@ -47,8 +49,53 @@ void settle_configs(ModelFile& file, std::string_view version, std::string_view 
   file.optimizer = optimizer_class(file.compile_config);
 }
 
-ModelFile read_archive(std::string_view bytes) {
-  const ArchiveReader archive(bytes);
+/// The files of an unzipped model, to be read as an archive's members are. It follows no link.
+class FolderReader {
+ public:
+  explicit FolderReader(const std::string& path) : path_(path) {
+    namespace fs = std::filesystem;
+    for (const char* name : {kMetadata, kConfig, kWeights}) note(fs::path(path) / name);
+    std::error_code error;
+    const fs::path assets = fs::path(path) / "assets";
+    if (!fs::is_directory(fs::symlink_status(assets, error))) return;
+    for (fs::recursive_directory_iterator item(assets, error), end; !error && item != end;
+         item.increment(error))
+      note(item->path());
+    if (error) fail<FileError>("its assets cannot be listed: {}.", error.message());
+  }
+
+  const std::vector<std::string>& names() const { return names_; }
+  bool has(const std::string& name) const {
+    return std::count(names_.begin(), names_.end(), name) > 0;
+  }
+  std::string read(const std::string& name, std::uint64_t max_size = UINT64_MAX) const {
+    if (!has(name)) fail<FileError>("the folder has no {}.", name);
+    std::error_code error;
+    if (std::filesystem::file_size(path_ + "/" + name, error) == 0) return {};
+    const InputFile input(path_ + "/" + name);
+    if (input.size() > max_size)
+      fail<FileError>("{} is larger than {} bytes.", excerpt(name), max_size);
+    return input.read(0, input.size());
+  }
+
+ private:
+  void note(const std::filesystem::path& file) {
+    std::error_code error;
+    const std::string name = file.lexically_relative(path_).generic_string();
+    const std::filesystem::file_status status = std::filesystem::symlink_status(file, error);
+    if (is_symlink(status))
+      fail<FileError>("{} is a link, which could lead out of the folder. Copy the file there.",
+                      excerpt(name));
+    if (is_regular_file(status)) names_.push_back(name);
+  }
+
+  std::string path_;
+  std::vector<std::string> names_;
+};
+
+/// `size` bounds what the assets may expand to.
+template <class Members>
+ModelFile read_archive(const Members& archive, std::uint64_t size) {
   if (!archive.has(kConfig)) {
     const bool arrays = !archive.names().empty() && archive.names().front().ends_with(".npy");
     fail<FileError>("it is {}, not a Keras model: it has no {}.",
@@ -69,7 +116,7 @@ ModelFile read_archive(std::string_view bytes) {
   file.model_config.erase("compile_config");
   settle_configs(file, version, "");
   file.hdf5 = archive.read(kWeights);
-  std::uint64_t allowance = max_expanded_size(bytes.size());
+  std::uint64_t allowance = max_expanded_size(size);
   for (const std::string& name : archive.names()) {
     if (!name.starts_with(kAssetsFolder) || name.ends_with('/')) continue;
     file.assets.push_back({name, archive.read(name, allowance)});
@@ -130,38 +177,68 @@ std::string whole_model_image(const Model& model) {
   return hdf5.image();
 }
 
-void write_keras(AtomicFile& file, const Model& model, std::vector<ArchiveMember> members) {
+void write_keras(const Model& model, std::vector<ArchiveMember> members,
+                 const std::function<void(std::string_view)>& write) {
   Config config = archive_model_config(model);
   if (model.compiled()) config.set("compile_config", compile_config(model));
   const std::string metadata = metadata_json(), json = to_json(config);
   const std::string weights = weights_image(model);
   members.insert(members.begin(), {{kMetadata, metadata}, {kConfig, json}, {kWeights, weights}});
-  write_archive(members, [&](std::string_view piece) { file.write(piece); });
+  write_archive(members, write);
+}
+
+void require_model_kind(std::string_view start, std::uint64_t size) {
+  if (kind_of_file(start) == FileKind::zip || kind_of_file(start) == FileKind::hdf5) return;
+  fail<FileError>(
+      "it is not a .keras, .h5 or .weights.h5 file; it looks like {}.{}",
+      appearance_of_file(start, size),
+      start.starts_with('{')
+          ? " An architecture is for model_from_json, or for the command with --weights."
+          : "");
 }
 
 }  // namespace
 
 ModelFile read_model_file(const std::string& path) {
+  std::error_code error;
+  if (std::filesystem::exists(path + "/" + kConfig, error) &&
+      std::filesystem::exists(path + "/" + kWeights, error))
+    return read_archive(FolderReader(path), 0);
   const InputFile input(path);
-  if (input.kind() == FileKind::zip) return read_archive(input.read(0, input.size()));
-  if (input.kind() != FileKind::hdf5) {
-    fail<FileError>("it is not a .keras, .h5 or .weights.h5 file; it looks like {}.",
-                    input.appearance());
-  }
+  require_model_kind(input.start(), input.size());
+  return read_model_bytes(input.read(0, input.size()));
+}
+
+ModelFile read_model_bytes(std::string bytes) {
+  require_model_kind(std::string_view(bytes).substr(0, 32), bytes.size());
+  if (kind_of_file(bytes) == FileKind::zip) return read_archive(ArchiveReader(bytes), bytes.size());
   ModelFile file;
-  file.hdf5 = input.read(0, input.size());
+  file.hdf5 = std::move(bytes);
   read_attributes(file);
   return file;
+}
+
+Config read_architecture(std::string_view json) {
+  ModelFile file;
+  file.model_config = parse_object(json, "The architecture");
+  const Config* found = file.model_config.find("keras_version");
+  const std::string version = found != nullptr ? found->as_string() : "";
+  settle_configs(file, version, "");
+  return file.model_config;
+}
+
+std::string architecture_json(const Model& model) { return to_json(archive_model_config(model)); }
+
+void write_model(ModelFormat format, const Model& model, const std::vector<ArchiveMember>& extras,
+                 const std::function<void(std::string_view)>& write) {
+  if (format == ModelFormat::keras) return write_keras(model, extras, write);
+  write(format == ModelFormat::h5 ? whole_model_image(model) : weights_image(model));
 }
 
 void write_model_file(const std::string& path, ModelFormat format, const Model& model,
                       const std::vector<ArchiveMember>& extras) {
   AtomicFile file(path);
-  if (format == ModelFormat::keras) {
-    write_keras(file, model, extras);
-  } else {
-    file.write(format == ModelFormat::h5 ? whole_model_image(model) : weights_image(model));
-  }
+  write_model(format, model, extras, [&](std::string_view piece) { file.write(piece); });
   file.commit();
 }
 

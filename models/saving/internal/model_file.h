@@ -33,6 +33,14 @@ struct ModelFile {
 
 /// Tells the formats apart by content.
 ModelFile read_model_file(const std::string& path);
+ModelFile read_model_bytes(std::string bytes);
+/// What `to_json` gave, in today's form.
+Config read_architecture(std::string_view json);
+std::string architecture_json(const Model& model);
+
+/// Hands the file's bytes to `write`, piece by piece.
+void write_model(ModelFormat format, const Model& model, const std::vector<ArchiveMember>& extras,
+                 const std::function<void(std::string_view)>& write);
 /// `extras` are further members for a `.keras` archive, which Keras ignores.
 void write_model_file(const std::string& path, ModelFormat format, const Model& model,
                       const std::vector<ArchiveMember>& extras = {});

@@ -1,6 +1,7 @@
 #include <cornu/models/saving/internal/layouts.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <cornu/framework/internal/message.h>
@@ -77,14 +78,48 @@ std::vector<Weight> in_stored_order(const Layer& layer, const Layer& as_saved,
   return ordered;
 }
 
-std::vector<AnyLayer> layers_with_weights(const Model& model,
-                                          const std::optional<Keras2File>& keras2) {
-  std::vector<AnyLayer> layers;
-  for (const Sublayer& inner : sublayers_as_stored(model, keras2.value_or(Keras2File()))) {
-    if (!inner.layer->weights().empty()) layers.push_back(inner.layer);
+/// A file with no config does not say which layers of a nested model were frozen, and so stored
+/// last, but each array's path has its layer's name. Empty unless those names settle the order.
+std::vector<Weight> in_order_of_names(const StoredLayer& stored, const Layer& layer,
+                                      const Keras2File& keras2) {
+  std::map<std::string, std::vector<Weight>> waiting;
+  const std::function<void(const Layer&)> list = [&](const Layer& outer) {
+    for (const Sublayer& inner : outer.sublayers()) {
+      if (inner.layer.get_if<Model>() != nullptr) {
+        list(*inner.layer);
+      } else {
+        const std::vector<Weight> own = weights_as_stored(*inner.layer, keras2);
+        waiting[inner.layer->name()].assign(own.rbegin(), own.rend());
+      }
+    }
+  };
+  if (dynamic_cast<const Model*>(&layer) == nullptr ||
+      stored.arrays.size() != layer.weights().size())
+    return {};
+  list(layer);
+  const std::vector<Weight> natural = weights_as_stored(layer, keras2);
+  std::vector<Weight> ordered;
+  std::vector<std::ptrdiff_t> places;
+  for (const std::string& array : stored.arrays) {
+    const auto owner = std::find_if(waiting.begin(), waiting.end(), [&](const auto& entry) {
+      return !entry.second.empty() &&
+             array.find("/" + entry.first + "/", stored.group.size()) != std::string::npos;
+    });
+    if (owner == waiting.end()) return {};
+    ordered.push_back(owner->second.back());
+    owner->second.pop_back();
+    places.push_back(std::find_if(natural.begin(), natural.end(),
+                                  [&](const Weight& weight) { return weight.is(ordered.back()); }) -
+                     natural.begin());
   }
-  return layers;
+  // Freezing gives two runs, each in the natural order. Anything else is a chance likeness of
+  // names.
+  return std::is_sorted(std::is_sorted_until(places.begin(), places.end()), places.end())
+             ? ordered
+             : std::vector<Weight>();
 }
+
+std::string root_of(const Hdf5Reader& file) { return file.has(kModelGroup) ? kModelGroup : ""; }
 
 }  // namespace
 
@@ -101,22 +136,39 @@ void write_named_layout(Hdf5Writer& file, const Model& model) {
   if (model.compiled()) write_group(file, kOptimizerGroup, model.optimizer()->variables());
 }
 
+std::vector<StoredLayer> named_layers(const Hdf5Reader& file) {
+  const std::string root = root_of(file);
+  std::vector<StoredLayer> stored;
+  for (const std::string& group : listed_in(file, root, "layer_names")) {
+    std::vector<std::string> arrays = listed_in(file, group, "weight_names");
+    if (!arrays.empty())
+      stored.push_back({group.substr(child_path(root, "").size()), group, std::move(arrays)});
+  }
+  return stored;
+}
+
+std::vector<StoredWeight> read_named_layer(const Hdf5Reader& file, const StoredLayer& stored,
+                                           const Layer& layer, const Layer& as_saved,
+                                           const std::optional<Keras2File>& keras2) {
+  std::vector<Weight> weights;
+  if (keras2 && keras2->order_unknown) weights = in_order_of_names(stored, layer, *keras2);
+  if (weights.empty()) weights = in_stored_order(layer, as_saved, keras2);
+  std::vector<StoredWeight> results;
+  read_layer(file, stored.arrays, layer, weights, keras2, results);
+  return results;
+}
+
 std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model& model,
                                              const std::optional<Model>& as_saved,
                                              const std::optional<Keras2File>& keras2) {
-  const std::string root = file.has(kModelGroup) ? kModelGroup : "";
   const std::vector<AnyLayer> layers = layers_with_weights(model, keras2);
-  const auto is_kept = [&](const std::string& group) {
-    return std::any_of(layers.begin(), layers.end(), [&](const AnyLayer& layer) {
-      return child_path(root, layer->name()) == group;
+  std::vector<StoredLayer> stored = named_layers(file);
+  // A layer that served only a loss which was left out has been left out with it.
+  if (keras2 && !keras2->lost_objective.empty()) {
+    std::erase_if(stored, [&](const StoredLayer& one) {
+      return std::none_of(layers.begin(), layers.end(),
+                          [&](const AnyLayer& layer) { return layer->name() == one.name; });
     });
-  };
-  std::vector<std::vector<std::string>> stored;
-  for (const std::string& group : listed_in(file, root, "layer_names")) {
-    // A layer that served only a loss which was left out has been left out with it.
-    if (keras2 && !keras2->lost_objective.empty() && !is_kept(group)) continue;
-    std::vector<std::string> arrays = listed_in(file, group, "weight_names");
-    if (!arrays.empty()) stored.push_back(std::move(arrays));
   }
   if (stored.size() != layers.size()) {
     fail<FileError>("the model has {} layers with weights, but the file holds {}.", layers.size(),
@@ -127,12 +179,12 @@ std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model
 
   std::vector<StoredWeight> results;
   for (std::size_t index = 0; index < layers.size(); ++index) {
-    const Layer& layer = *layers[index];
-    read_layer(file, stored[index], layer, in_stored_order(layer, *twins[index], keras2), keras2,
-               results);
+    for (StoredWeight& value :
+         read_named_layer(file, stored[index], *layers[index], *twins[index], keras2))
+      results.push_back(std::move(value));
   }
-  read_layer(file, listed_in(file, child_path(root, kOwnWeightsGroup), "weight_names"), model,
-             LayerAccess::own_weights(model), keras2, results);
+  read_layer(file, listed_in(file, child_path(root_of(file), kOwnWeightsGroup), "weight_names"),
+             model, LayerAccess::own_weights(model), keras2, results);
   return results;
 }
 

@@ -12,6 +12,7 @@
 namespace cornu::internal {
 namespace {
 
+constexpr std::string_view kLayersGroup = "layers/";
 constexpr char kOptimizerGroup[] = "optimizer/vars";
 
 /// Keras names a group after the Python class, which for one layer is not the name it exports.
@@ -90,20 +91,51 @@ void write_numbered_layout(Hdf5Writer& file, const Model& model) {
 
 std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model,
                                                 const std::optional<Keras2File>& keras2) {
+  return read_numbered_layer(file, {}, model, keras2);
+}
+
+std::vector<StoredLayer> numbered_layers(const Hdf5Reader& file,
+                                         const std::optional<Keras2File>& keras2) {
+  std::map<std::string, std::vector<std::string>> groups;
+  for (const auto& [path, array] : arrays_by_todays_path(file.arrays_below(""), keras2)) {
+    if (!path.starts_with(kLayersGroup) || is_training_state(path)) continue;
+    groups[path.substr(0, path.find('/', kLayersGroup.size()))].push_back(array);
+  }
+  std::vector<StoredLayer> stored;
+  for (const auto& [group, arrays] : groups) {
+    const std::string vars = child_path(group, "vars");
+    stored.push_back({file.has(vars) ? file.string(vars, "name").value_or("") : "", group, arrays});
+  }
+  return stored;
+}
+
+std::string numbered_group(const Model& model, const Layer& layer,
+                           const std::optional<Keras2File>& keras2) {
+  for (const Place& place : places_in(model, keras2.value_or(Keras2File()))) {
+    if (place.layer->is(layer)) return place.group.substr(0, place.group.rfind("/vars"));
+  }
+  return {};
+}
+
+std::vector<StoredWeight> read_numbered_layer(const Hdf5Reader& file, const StoredLayer& stored,
+                                              const AnyLayer& layer,
+                                              const std::optional<Keras2File>& keras2) {
   std::map<std::string, std::string> unread = arrays_by_todays_path(file.arrays_below(""), keras2);
   std::erase_if(unread, [](const auto& array) { return is_idf_weights(array.first); });
+  std::vector<Place> places;
+  add_places(layer, stored.group, keras2.value_or(Keras2File()), places);
   std::vector<StoredWeight> results;
-  for (const auto& [layer, group] : places_in(model, keras2.value_or(Keras2File()))) {
+  for (const auto& [owner, group] : places) {
     std::vector<std::string> arrays;
     while (const auto found = unread.extract(numbered(group, arrays.size())))
       arrays.push_back(found.mapped());
-    read_layer(file, arrays, *layer, LayerAccess::own_weights(*layer), keras2, results);
+    read_layer(file, arrays, *owner, LayerAccess::own_weights(*owner), keras2, results);
   }
+  const std::string inside = stored.group.empty() ? std::string(kLayersGroup) : stored.group + "/";
   for (const auto& [path, array] : unread) {
-    if (!(path.starts_with("layers/") || path.starts_with("vars/")) || is_training_state(path))
-      continue;
-    fail<FileError>("it holds weights for a layer that the model lacks, such as {}.",
-                    excerpt(array));
+    if (!path.starts_with(inside) || is_training_state(path)) continue;
+    fail<WeightsMismatch>("it holds weights for a layer that the model lacks, such as {}.",
+                          excerpt(array));
   }
   return results;
 }

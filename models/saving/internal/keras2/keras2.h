@@ -24,6 +24,8 @@ struct Keras2File {
   bool theano = false;
   /// For each functional model, the names of its layers. Keras 3 may order them otherwise.
   std::vector<std::vector<std::string>> layer_orders = {};
+  /// Whether no config tells which weights were frozen.
+  bool order_unknown = false;
   /// Whether its optimizer stores all of one kind of slot, and then all of the next.
   bool slots_by_kind = false;
   /// What the model was trained on and cornu cannot keep, if anything.
@@ -37,6 +39,8 @@ std::optional<Keras2File> keras2_origin(std::string_view version, std::string_vi
 Config upgrade_model(const Config& model_config, Keras2File& file);
 Config upgrade_training(const Config& training_config, Keras2File& file);
 
+/// Notes the order in which Keras 2 would store the layers of `model`, which no file describes.
+void add_layer_orders(const Model& model, Keras2File& file);
 /// As `Layer::sublayers` and `Layer::weights`, in the file's order.
 std::vector<Sublayer> sublayers_as_stored(const Layer& layer, const Keras2File& file);
 std::vector<Weight> weights_as_stored(const Layer& layer, const Keras2File& file);

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/parse_count.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/internal/node_order.h>
 #include <cornu/models/saving/internal/hdf5_file.h>
 #include <cornu/models/saving/internal/keras2/keras2.h>
 #include <cornu/models/saving/internal/keras2/rewriting.h>
@@ -83,6 +84,18 @@ std::map<std::string, std::string> arrays_by_todays_path(const std::vector<std::
     paths.emplace(path, array);
   }
   return paths;
+}
+
+void add_layer_orders(const Model& model, Keras2File& file) {
+  // Unlike Keras 3, it has no operations that compute masks, to count towards a layer's depth.
+  const auto arguments = [](const Node& node) { return arguments_of(node.inputs, node.options); };
+  for_each_layer(model, [&](const Layer& layer) {
+    const auto* inner = dynamic_cast<const Model*>(&layer);
+    if (inner == nullptr || inner->class_name() != "Functional") return;
+    std::vector<std::string>& names = file.layer_orders.emplace_back();
+    const DepthOrder order(inner->input_tensors(), inner->output_tensors(), arguments);
+    for (const AnyLayer& one : order.layers) names.push_back(one->name());
+  });
 }
 
 std::vector<Sublayer> sublayers_as_stored(const Layer& layer, const Keras2File& file) {

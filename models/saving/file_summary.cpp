@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include <cornu/framework/internal/message.h>
+#include <cornu/models/internal/graph_config.h>
+#include <cornu/models/saving/internal/file_errors.h>
+#include <cornu/models/saving/internal/partial_weights.h>
+
+namespace cornu {
+
+using namespace internal;
+
+namespace {
+
+/// In the layout that numbers its layers, a file before Keras 3.6 tells them by class and order.
+std::int64_t parameter_count(const Hdf5Reader& hdf5, const std::vector<StoredLayer>& stored,
+                             const std::string& name, const std::string& group) {
+  std::int64_t count = 0;
+  for (const StoredLayer& layer : stored) {
+    if (layer.name.empty() ? layer.group != group : layer.name != name) continue;
+    for (const std::string& array : layer.arrays) {
+      if (__builtin_add_overflow(count, hdf5.shape(array).count(), &count))
+        fail("its sizes overflow.");
+    }
+  }
+  return count;
+}
+
+std::string shown(const std::string& untrusted) {
+  const std::string quoted = excerpt(untrusted);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+/// What the file says of each layer, with no layer made.
+std::string outline_of(const ModelFile& file) {
+  const Hdf5Reader hdf5(file.hdf5);
+  const std::vector<StoredLayer> stored = stored_layers(hdf5, file);
+  const Config* entries = file.model_config.at("config").find("layers");
+  std::string lines =
+      text("Model of class {}\n{:<30} {:<26} {:>12}\n",
+           excerpt(file.model_config.at("class_name").as_string()), "layer", "class", "parameters");
+  std::vector<std::string> classes;
+  for (const Config& entry : entries != nullptr ? entries->as_list() : std::vector<Config>()) {
+    const std::string& type = entry.at("class_name").as_string();
+    const Config* given =
+        entry.find("name") != nullptr ? entry.find("name") : entry.at("config").find("name");
+    const std::string name = given != nullptr ? given->as_string() : "";
+    const auto earlier = std::count(classes.begin(), classes.end(), type);
+    if (!names_operation(entry)) classes.push_back(type);
+    const std::string group =
+        "layers/" + snake_case(type) + (earlier > 0 ? text("_{}", earlier) : "");
+    lines += text("{:<30} {:<26} {:>12}\n", shown(name), shown(type),
+                  names_operation(entry) ? 0 : parameter_count(hdf5, stored, name, group));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string summary_of_file(const FilePath& path) {
+  try {
+    return load_model(path, {.compile = false}).summary();
+  } catch (const UnsupportedError& refusal) {
+    std::string outline;
+    while_loading(path.string(), [&] { outline = outline_of(read_model_file(path.string())); });
+    return outline + "\n" + refusal.what() + "\n";
+  }
+}
+
+}  // namespace cornu
