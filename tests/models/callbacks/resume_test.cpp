@@ -41,7 +41,7 @@ TEST_P(Resume, EndsWithTheSameBitsHoweverOftenTheProcessIsKilled) {
   // Each life lasts one event longer than the one before, so the kill sweeps through every part of
   // a save, and through the whole run.
   for (int events = 1; (last = life(folder, events)).status == 128 + SIGKILL; ++events) {
-    ++kills[last.err];
+    ++kills[last.out];
     ASSERT_LT(events, 200) << "the run makes no headway";
   }
   ASSERT_TRUE(succeeded(last));

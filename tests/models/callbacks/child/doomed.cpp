@@ -17,10 +17,10 @@ namespace {
 
 long events_left = 0;
 
-/// Says on standard error where it died.
+/// Says on standard output where it died.
 void event(std::string_view name) {
   if (--events_left != 0) return;
-  syscall(SYS_write, STDERR_FILENO, name.data(), name.size());
+  syscall(SYS_write, STDOUT_FILENO, name.data(), name.size());
   std::raise(SIGKILL);
 }
 
