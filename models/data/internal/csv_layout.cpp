@@ -226,7 +226,12 @@ std::size_t position_of(const CsvColumn& column, const CsvRow& header, std::size
   const std::vector<std::size_t> found = cells_named(header, column.name);
   if (found.size() > 1)
     header.refuse(found[1], text("{} names two columns.", excerpt(column.name)));
-  if (found.size() == 1 && found.front() < width) return found.front();
+  if (found.size() == 1) {
+    if (header.cells.size() >= width && header.span() <= width) return found.front();
+    header.refuse(found.front(), text("the header has {} names for {} columns, so it does not say "
+                                      "which is which. Choose by position.",
+                                      header.span(), width));
+  }
   std::vector<std::string> names;
   for (std::size_t i = 0; i < header.span(); ++i) names.push_back(excerpt(header.cells[i].text()));
   fail<FileError>("it has no column {}. Line {} has {}.", excerpt(column.name), header.line,
@@ -266,6 +271,9 @@ CsvLayout find_layout(std::string_view content, const CsvOptions& options) {
   }
   CsvRow header;
   for (std::size_t i = 0; i < preamble.rows; ++i) layout.rows.next(header);
+  // Between spaces, NumPy's # is a cell of its own.
+  if (header.span() == layout.width + 1 && header.cells[0].raw == "#")
+    header.cells.erase(header.cells.begin());
 
   for (const CsvColumn& column : options.columns) {
     layout.columns.push_back(position_of(column, header, layout.width));

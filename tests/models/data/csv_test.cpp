@@ -126,6 +126,8 @@ TEST_F(Csv, ChoosesColumnsByNameOrPosition) {
   };
   EXPECT_TRUE(refused("a,b\n1,2\n", {.columns = {"c"}}, R"(no column "c". Line 1 has "a", "b")"));
   EXPECT_TRUE(refused("a,b\n1,2\n", {.columns = {2}}, "position 2"));
+  EXPECT_EQ(load("# a b\n1 2\n3 4\n", {.columns = {"a"}}).to_vector(), std::vector<float>({1, 3}));
+  EXPECT_TRUE(refused("a,b\n0,1,2\n1,3,4\n", {.columns = {"a"}}, "2 names for 3 columns"));
   EXPECT_TRUE(refused("a,a\n1,2\n", {.columns = {"a"}}, "two columns"));
   EXPECT_TRUE(refused("a,b\n1,2\n", {.header = false}, "line 1, column 1"));
   EXPECT_TRUE(refused("a,b\n1,2\n", {.columns = {"a"}, .header = false}, "position"));
