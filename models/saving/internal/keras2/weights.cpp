@@ -74,8 +74,9 @@ std::map<std::string, std::string> arrays_by_todays_path(const std::vector<std::
       std::string group = stored == kOldLayersGroup ? "layers" : stored;
       if (in_twos && parent == kOldLayersGroup && number_in(stored) > 0)
         group = stored.substr(0, stored.rfind('_') + 1) + std::to_string(number_in(stored) / 2);
-      // Keras 3 had these too, up to 3.0.2.
-      if (keras2::is_one_of(stored,
+      // So had Keras 3, up to 3.0.2. Its GroupQueryAttention still has.
+      if (!parent.starts_with("grouped_query_attention") &&
+          keras2::is_one_of(stored,
                             {"_query_dense", "_key_dense", "_value_dense", "_output_dense"}))
         group.erase(0, 1);
       path = child_path(path, group);
