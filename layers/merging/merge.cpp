@@ -12,11 +12,13 @@
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
+#include <cornu/layers/recurrent/internal/image_cell.h>
 
 namespace cornu {
 
 namespace {
 
+using internal::padded_rank;
 using Operation = Tensor (*)(const Operand&, const Operand&);
 
 bool has_mask(const Tensor& x) { return x.mask().defined(); }
@@ -35,18 +37,13 @@ Shape lifted(Shape shape, int count) {
   return shape;
 }
 
-/// With axes of size 1 at the end, so that it broadcasts against a tensor of that rank.
-Tensor spread(Tensor mask, int rank) {
-  while (mask.rank() < rank) mask = expand_dims(mask, -1);
-  return mask;
-}
-
 /// `result` with the mask that is true where all `masks` are, or where any is.
 Tensor with_merged_mask(const Tensor& result, const Tensors& masks, bool needs_all) {
   const int rank = highest_rank(masks);
-  Tensor merged = spread(masks.front(), rank);
+  Tensor merged = padded_rank(masks.front(), rank);
   for (std::size_t i = 1; i < masks.size(); ++i) {
-    merged = needs_all ? merged & spread(masks[i], rank) : merged | spread(masks[i], rank);
+    merged =
+        needs_all ? merged & padded_rank(masks[i], rank) : merged | padded_rank(masks[i], rank);
   }
   return result.with_mask(broadcast_to(merged, result.shape().sub(0, rank)));
 }
@@ -60,7 +57,7 @@ Tensor fold(Operation operation, const Tensors& inputs) {
 /// For an `operation` that gives x for (x, x): a masked operand is replaced by the other.
 Tensor fold_unmasked(Operation operation, const Tensors& inputs) {
   const auto keep_of = [](const Tensor& x) {
-    return has_mask(x) ? spread(x.mask(), x.rank()) : Tensor();
+    return has_mask(x) ? padded_rank(x.mask(), x.rank()) : Tensor();
   };
   Tensor result = inputs.front(), kept = keep_of(result);
   for (std::size_t i = 1; i < inputs.size(); ++i) {
@@ -165,7 +162,7 @@ Tensor Multiply::combine(const Tensors& inputs) const {
       factors.push_back(x);
       continue;
     }
-    const Tensor keep = spread(x.mask(), x.rank());
+    const Tensor keep = padded_rank(x.mask(), x.rank());
     factors.push_back(where(keep, x, 1));
     kept = kept.defined() ? kept | keep : keep;
   }
@@ -223,7 +220,7 @@ Tensor Concatenate::merge(const Tensors& inputs) const {
   const int rank = highest_rank(masks), axis = result.shape().position(axis_);
   if (axis >= rank) return with_merged_mask(result, masks, keras2_rules());
   for (std::size_t i = 0; i < masks.size(); ++i) {
-    masks[i] = broadcast_to(spread(masks[i], rank), inputs[i].shape().sub(0, rank));
+    masks[i] = broadcast_to(padded_rank(masks[i], rank), inputs[i].shape().sub(0, rank));
   }
   return result.with_mask(concatenate(masks, axis));
 }

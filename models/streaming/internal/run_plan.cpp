@@ -6,6 +6,7 @@
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/penalties.h>
+#include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/streaming/internal/stream_plan.h>
 
@@ -21,9 +22,7 @@ void take_initial_state(const Tensors& initial_state, Memory& memory) {
   const Tensor rows(std::vector<std::uint8_t>(memory.waiting.begin(), memory.waiting.end()));
   for (std::size_t i = 0; i < memory.states.size(); ++i) {
     Tensor& state = memory.states[i];
-    Tensor chosen = rows;
-    while (chosen.rank() < state.rank()) chosen = expand_dims(chosen, -1);
-    state = where(chosen, cast(initial_state[i], state.dtype()), state);
+    state = where(padded_rank(rows, state.rank()), cast(initial_state[i], state.dtype()), state);
   }
 }
 

@@ -10,6 +10,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/attention/multi_head_attention.h>
 #include <cornu/layers/convolution/conv.h>
+#include <cornu/layers/convolution/conv_lstm.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/dropout.h>
 #include <cornu/layers/core/embedding.h>
@@ -65,7 +66,7 @@ Tensor part(const Tensor& x, std::int64_t start, std::int64_t stop) {
   return x[{kAll, Slice{start, stop}}];
 }
 
-/// The first `sequences` of `data` arrive in pieces, and results of rank 3 are sequences.
+/// The first `sequences` of `data` arrive in pieces, and results of rank 3 or 5 are sequences.
 void expect_streams(const Model& model, const Tensors& data, const StreamOptions& options = {},
                     std::size_t sequences = 1) {
   const auto cut = [&](const std::function<Tensor(const Tensor&)>& piece) {
@@ -90,7 +91,8 @@ void expect_streams(const Model& model, const Tensors& data, const StreamOptions
     }
     for (std::size_t i = 0; i < want.size(); ++i) {
       Tensor got = pieces[i].back();
-      if (want[i].rank() == 3) got = length == 0 ? stack(pieces[i], 1) : concatenate(pieces[i], 1);
+      if (want[i].rank() % 2 == 1)
+        got = length == 0 ? stack(pieces[i], 1) : concatenate(pieces[i], 1);
       EXPECT_TRUE(is_close(got, want[i], 1e-5)) << "output " << i << " in chunks of " << length;
     }
   }
@@ -165,6 +167,13 @@ TEST(Stream, CarriesTheHistoryOfCausalConvolutions) {
   const Tensor b = Conv1D(2, 2, {.padding = "causal", .dilation_rate = 4, .groups = 2})(a);
   const Model model(x, every_step()(Conv1D(3, 1)(Add()({a, b}))));
   expect_streams(model, noise({kRows, kSteps, 2}, 1));
+}
+
+TEST(Stream, CarriesImagesAsStates) {
+  const Tensor x = Input({kAnySize, 3, 3, 1}), mask = Input({kAnySize}, DType::bool_);
+  const Tensor every = ConvLSTM2D(2, 2, {.return_sequences = true})(x, {.mask = mask});
+  expect_streams(Model({x, mask}, {every, ConvLSTM2D(1, 1)(every)}),
+                 {noise({kRows, kSteps, 3, 3, 1}, 1), any(padded_data() != 0, -1)}, {}, 2);
 }
 
 /// A decoder of "x", which starts from an encoder of "source" and attends to it.
