@@ -4,6 +4,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
+#include <cornu/layers/recurrent/internal/stages.h>
 #include <cornu/tests/support/checks.h>
 
 namespace cornu::test {
@@ -35,7 +36,9 @@ void build_with_noise(const Layer& layer, const Shape& input) {
 
 void force(const Layer& layer, Path path) {
   internal::for_each_layer(layer, [&](const Layer& inner) {
-    if (const auto* rnn = dynamic_cast<const RNN*>(&inner)) internal::force_path(*rnn, path);
+    const auto* rnn = dynamic_cast<const RNN*>(&inner);
+    if (rnn == nullptr) return;
+    for (const RNN* stage : internal::stages_of(*rnn)) internal::force_path(*stage, path);
   });
 }
 
