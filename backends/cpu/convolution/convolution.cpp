@@ -64,6 +64,29 @@ std::optional<WindowPlan> unless_slow(const typename Primitive::primitive_desc& 
   return WindowPlan::of<Primitive>(descriptor, kernel);
 }
 
+/// A window of one tap that strides reads a grid of the input's cells. oneDNN gathers them itself,
+/// but overruns its scratchpad for some numbers of channels (in 2.6.3 and 3.13), so it is given the
+/// grid, and no strides.
+struct Grid {
+  static bool is_needed(const Windows& windows) {
+    return windows.size.count() == 1 && windows.strides != windows.size;
+  }
+
+  Grid(const Windows& original, const View& input) : windows(original) {
+    windows.input = original.output.with(-1, input.shape.back());
+    windows.strides = windows.size;
+    in_place = {input.data, input.dtype, windows.input, row_major(input.shape)};
+    for (int axis = 0; axis < windows.rank(); ++axis)
+      in_place.strides[axis + 1] *= original.strides[axis];
+    buffer = Buffer(windows.input.count() * size_of(input.dtype));
+    packed = {buffer.data(), input.dtype, windows.input, row_major(windows.input)};
+  }
+
+  Windows windows;
+  Buffer buffer;
+  View in_place, packed;
+};
+
 dnnl::memory borrow_images(const Widened& view) { return borrow(images(view->shape), view->data); }
 
 }  // namespace
@@ -71,6 +94,11 @@ dnnl::memory borrow_images(const Widened& view) { return borrow(images(view->sha
 bool OnednnConvolutions::convolve(const Windows& windows, const View& x, const View& kernel,
                                   const View& bias, const View& y) {
   if (x.dtype == DType::float64) return false;
+  if (Grid::is_needed(windows)) {
+    const Grid grid(windows, x);
+    copy(grid.in_place, grid.packed);
+    return convolve(grid.windows, grid.packed, kernel, bias, y);
+  }
   const auto make = [&] {
     const auto descriptor = describe_forward(windows, dnnl::prop_kind::forward_inference,
                                              bias.present() ? bias_layout(windows) : Layout());
@@ -91,6 +119,13 @@ bool OnednnConvolutions::convolve(const Windows& windows, const View& x, const V
 bool OnednnConvolutions::input_gradient(const Windows& windows, const View& dy, const View& kernel,
                                         const View& dx) {
   if (dy.dtype == DType::float64) return false;
+  if (Grid::is_needed(windows)) {
+    const Grid grid(windows, dx);
+    if (!input_gradient(grid.windows, dy, kernel, grid.packed)) return false;
+    fill(0, dx);
+    copy(grid.packed, grid.in_place);
+    return true;
+  }
   const auto make = [&] {
     const auto descriptor = describe_gradient<dnnl::convolution_backward_data>(windows);
     return unless_slow<dnnl::convolution_backward_data>(descriptor, descriptor.weights_desc());
@@ -109,6 +144,11 @@ bool OnednnConvolutions::input_gradient(const Windows& windows, const View& dy, 
 bool OnednnConvolutions::kernel_gradient(const Windows& windows, const View& x, const View& dy,
                                          const View& dkernel) {
   if (x.dtype == DType::float64) return false;
+  if (Grid::is_needed(windows)) {
+    const Grid grid(windows, x);
+    copy(grid.in_place, grid.packed);
+    return kernel_gradient(grid.windows, grid.packed, dy, dkernel);
+  }
   const auto make = [&] {
     const auto descriptor = describe_gradient<dnnl::convolution_backward_weights>(windows);
     return unless_slow<dnnl::convolution_backward_weights>(descriptor,

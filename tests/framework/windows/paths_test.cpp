@@ -146,6 +146,12 @@ INSTANTIATE_TEST_SUITE_P(Each, WindowOp,
                                            "adaptive_average_pool"),
                          [](const auto& each) { return each.param; });
 
+// Left to itself, oneDNN writes beyond its scratchpad here.
+TEST(Conv, StridesWithAWindowOfOneTapAndFewChannels) {
+  const auto run = [](const Tensors& in) { return conv(in[0], in[1], {.strides = {2, 3}}); };
+  expect_the_generic_answer({{noise({2, 10, 6, 2}, 1), noise({1, 1, 2, 7}, 2)}, run}, 1e-4);
+}
+
 TEST(Conv, SeesAKernelThatHasChanged) {
   const Tensor x = noise({1, 6, 6, 8}, 1), kernels = noise({2, 3, 3, 8, 8}, 2);
   const Tensor first = conv(x, kernels[0]), second = conv(x, kernels[1]);
