@@ -9,6 +9,7 @@
 #include <cornu/layers/convolution/internal/weight_fields.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/option_rules.h>
+#include <cornu/layers/internal/padded_rank.h>
 #include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/layers/recurrent/internal/unit_forget_bias.h>
 

@@ -12,7 +12,7 @@
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
-#include <cornu/layers/recurrent/internal/image_cell.h>
+#include <cornu/layers/internal/padded_rank.h>
 
 namespace cornu {
 

@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/recurrent/rnn.h>
 
 namespace cornu::internal {
@@ -24,11 +23,5 @@ class ImageCell : public Cell {
  protected:
   using Cell::Cell;
 };
-
-/// `mask` with axes of size 1 at its end, so that it broadcasts to outputs of this rank.
-inline Tensor padded_rank(Tensor mask, int rank) {
-  while (mask.rank() < rank) mask = expand_dims(mask, -1);
-  return mask;
-}
 
 }  // namespace cornu::internal

@@ -10,6 +10,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/convolution/internal/convolution_access.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/padded_rank.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/internal/image_cell.h>

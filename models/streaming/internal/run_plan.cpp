@@ -5,8 +5,8 @@
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/framework/ops/shaping.h>
+#include <cornu/layers/internal/padded_rank.h>
 #include <cornu/layers/internal/penalties.h>
-#include <cornu/layers/recurrent/internal/image_cell.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/streaming/internal/stream_plan.h>
 
