@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/image/augmentation.h>
 #include <cornu/layers/image/geometry.h>
@@ -47,7 +48,7 @@ void detail::ImageLayer::check_inputs(const Tensors& inputs, const CallOptions& 
 
 Tensor detail::ImageLayer::call(const Tensor& x) const {
   const bool is_single = x.rank() == 3, moves_channels = data_format_ == "channels_first";
-  Tensor images = is_single ? expand_dims(x, 0) : x;
+  Tensor images = is_single ? expand_dims(x, 0) : alias(x);  // Neither has a mask.
   images = moves_channels ? moveaxis(transform(moveaxis(images, 1, -1)), -1, 1) : transform(images);
   return is_single ? squeeze(images, 0) : images;
 }

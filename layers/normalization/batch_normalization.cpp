@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/normalize.h>
+#include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_rules.h>
@@ -112,6 +113,7 @@ Tensor BatchNormalization::call(const Tensor& x) const {
   const NormalizationWeights weights{gamma_, beta_, options_.epsilon};
   if (!training() || !trainable() || x.size() == 0)
     return normalize_with(input, options_.axis, {moving_mean_, moving_variance_}, weights);
+  StepTrace::refuse(StepTrace::kOverwrites);  // In a cell, it updates its statistics at each step.
   if (options_.renorm) return renormalized(input, mask);
 
   BatchNormalized batch;
