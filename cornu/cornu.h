@@ -8,11 +8,6 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
-#include <cornu/framework/ops/composite_activations.h>
-#include <cornu/framework/ops/convolution.h>
-#include <cornu/framework/ops/ctc.h>
-#include <cornu/framework/ops/einsum.h>
-#include <cornu/framework/ops/pooling.h>
 #include <cornu/framework/random.h>
 #include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>

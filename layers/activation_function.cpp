@@ -8,7 +8,6 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/activations.h>
-#include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/composite_activations.h>
 #include <cornu/layers/internal/activation_kind.h>
 #include <cornu/layers/layer.h>
@@ -64,7 +63,7 @@ constexpr Builtin kBuiltins[] = {
     {"hard_sigmoid", ActivationKind::hard_sigmoid},
     {"hard_silu", ActivationKind::hard_silu, "hard_swish"},
     {"hard_tanh", ActivationKind::hard_tanh},
-    {kOldHardSigmoid, {}, {}, [](const Tensor& x) { return hard_sigmoid(x * 1.2); }},
+    {kOldHardSigmoid, ActivationKind::keras2_hard_sigmoid},
     {"leaky_relu", ActivationKind::leaky_relu},
     {"log_sigmoid", ActivationKind::log_sigmoid},
     {"log_softmax", {}, {}, [](const Tensor& x) { return log_softmax(x); }},

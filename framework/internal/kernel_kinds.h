@@ -80,6 +80,7 @@ enum class ActivationKind : std::uint8_t {
   silu,
   mish,
   hard_sigmoid,
+  keras2_hard_sigmoid,  // Slope 0.2.
   hard_silu,
   hard_tanh,
   log_sigmoid,

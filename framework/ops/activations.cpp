@@ -167,6 +167,8 @@ Tensor internal::activate(ActivationKind kind, const Tensor& x) {
       return x * tanh(softplus(x));
     case ActivationKind::hard_sigmoid:
       return hard_sigmoid(x);
+    case ActivationKind::keras2_hard_sigmoid:
+      return hard_sigmoid(x * 1.2);
     case ActivationKind::hard_silu:
       return hard_silu(x);
     case ActivationKind::hard_tanh:

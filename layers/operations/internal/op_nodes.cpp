@@ -134,7 +134,6 @@ Config operation_entry(const Node& node, const Refer& refer) {
   std::vector<Config> args;
   for (const Argument& operand : operation.operands(node.inputs))
     args.push_back(write_operand(operand, refer));
-  while (!args.empty() && args.back().is_null()) args.pop_back();
   const Config call =
       Config::map({{"args", Config::list(std::move(args))}, {"kwargs", Config::map()}});
   return Config::map({{"module", rule.module},

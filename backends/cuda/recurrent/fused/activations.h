@@ -97,6 +97,10 @@ CORNU_PORTABLE Point<T> activation_at(ActivationKind kind, T x) {
       return {silu(x), silu_slope(x)};
     case ActivationKind::hard_sigmoid:
       return hard_sigmoid_at(x);
+    case ActivationKind::keras2_hard_sigmoid: {
+      const Point<T> ramp = hard_sigmoid_at(x * T(1.2));
+      return {ramp.value, ramp.slope * T(1.2)};
+    }
     case ActivationKind::hard_silu:
       return gated(x, hard_sigmoid_at(x));
     case ActivationKind::hard_tanh:

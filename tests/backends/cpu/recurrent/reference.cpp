@@ -36,6 +36,8 @@ double activate(ActivationKind kind, double x) {
       return x * std::tanh(std::log1p(std::exp(x)));
     case ActivationKind::hard_sigmoid:
       return std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case ActivationKind::keras2_hard_sigmoid:
+      return std::clamp(0.2 * x + 0.5, 0.0, 1.0);
     case ActivationKind::hard_silu:
       return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
     case ActivationKind::hard_tanh:

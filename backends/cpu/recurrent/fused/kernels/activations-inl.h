@@ -146,6 +146,10 @@ HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
     }
     case ActivationKind::hard_sigmoid:
       return hard_sigmoid<T>(x);
+    case ActivationKind::keras2_hard_sigmoid: {
+      const Point<T> ramp = hard_sigmoid<T>(x * constant<T>(1.2));
+      return {ramp.value, ramp.slope * constant<T>(1.2)};
+    }
     case ActivationKind::hard_silu:
       return gated(x, hard_sigmoid<T>(x));
     case ActivationKind::hard_tanh:
