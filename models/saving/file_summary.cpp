@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <map>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/internal/graph_config.h>
@@ -11,18 +11,19 @@ using namespace internal;
 
 namespace {
 
-/// In the layout that numbers its layers, a file before Keras 3.6 tells them by class and order.
-std::int64_t parameter_count(const Hdf5Reader& hdf5, const std::vector<StoredLayer>& stored,
-                             const std::string& name, const std::string& group) {
-  std::int64_t count = 0;
-  for (const StoredLayer& layer : stored) {
-    if (layer.name.empty() ? layer.group != group : layer.name != name) continue;
+/// By each layer's name. Before Keras 3.6, the layout that numbers its layers has only their
+/// groups.
+std::map<std::string, std::int64_t> parameter_counts(const ModelFile& file) {
+  const Hdf5Reader hdf5(file.hdf5);
+  std::map<std::string, std::int64_t> counts;
+  for (const StoredLayer& layer : stored_layers(hdf5, file)) {
+    std::int64_t& count = counts[layer.name.empty() ? layer.group : layer.name];
     for (const std::string& array : layer.arrays) {
       if (__builtin_add_overflow(count, hdf5.shape(array).count(), &count))
         fail("its sizes overflow.");
     }
   }
-  return count;
+  return counts;
 }
 
 std::string shown(const std::string& untrusted) {
@@ -32,24 +33,22 @@ std::string shown(const std::string& untrusted) {
 
 /// What the file says of each layer, with no layer made.
 std::string outline_of(const ModelFile& file) {
-  const Hdf5Reader hdf5(file.hdf5);
-  const std::vector<StoredLayer> stored = stored_layers(hdf5, file);
+  std::map<std::string, std::int64_t> counts = parameter_counts(file);
   const Config* entries = file.model_config.at("config").find("layers");
   std::string lines =
       text("Model of class {}\n{:<30} {:<26} {:>12}\n",
            excerpt(file.model_config.at("class_name").as_string()), "layer", "class", "parameters");
-  std::vector<std::string> classes;
+  std::map<std::string, int> classes;
   for (const Config& entry : entries != nullptr ? entries->as_list() : std::vector<Config>()) {
     const std::string& type = entry.at("class_name").as_string();
     const Config* given =
         entry.find("name") != nullptr ? entry.find("name") : entry.at("config").find("name");
     const std::string name = given != nullptr ? given->as_string() : "";
-    const auto earlier = std::count(classes.begin(), classes.end(), type);
-    if (!names_operation(entry)) classes.push_back(type);
+    const int earlier = names_operation(entry) ? 0 : classes[type]++;
     const std::string group =
         "layers/" + snake_case(type) + (earlier > 0 ? text("_{}", earlier) : "");
     lines += text("{:<30} {:<26} {:>12}\n", shown(name), shown(type),
-                  names_operation(entry) ? 0 : parameter_count(hdf5, stored, name, group));
+                  names_operation(entry) ? 0 : counts[counts.contains(name) ? name : group]);
   }
   return lines;
 }

@@ -4,6 +4,9 @@
 
 #include <cornu/framework/internal/log.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/operations/internal/op_nodes.h>
+#include <cornu/models/internal/graph.h>
+#include <cornu/models/internal/model_state.h>
 #include <cornu/models/model.h>
 #include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/file_errors.h>
@@ -46,7 +49,7 @@ std::vector<StoredWeight> read_optimizer_state(const ModelFile& file, const Mode
   if (file.keras2)
     values = internal::upgrade_optimizer_state(std::move(values), model, *file.keras2);
   auto [variables, misfit] =
-      internal::match_optimizer_state(model, std::move(values), file.optimizer);
+      internal::match_optimizer_state(model, std::move(values), file.optimizer, file.early_keras3);
   if (!misfit.empty()) {
     log_at(LogLevel::warning, "The optimizer state in \"{}\" was not loaded: {}.", path, misfit);
   }
@@ -75,6 +78,26 @@ std::optional<Model> saved_twin(const ModelFile& file, const Model& model) {
     log_at(LogLevel::info, "Taking the same layers to be frozen as in the file: {}", error.what());
     return std::nullopt;
   }
+}
+
+/// Finds the order in which the Keras 2 that wrote `file` would store the layers of these models.
+void settle_order(const ModelFile& file, internal::Keras2File& keras2, const Model& model,
+                  const std::optional<Model>& twin) {
+  keras2.order_unknown = !twin;
+  keras2.layer_orders.clear();
+  // A graph here may have more or fewer operations than there, and so other depths. If the file has
+  // the names of all its layers, they tell.
+  const auto& graph = internal::ModelAccess::state(model).graph;
+  const auto nodes = graph ? graph->nodes() : std::vector<const internal::Node*>();
+  const auto is_operation = [](const auto* node) { return internal::is_operation(*node->layer); };
+  if (file.format == ModelFormat::h5 && std::any_of(nodes.begin(), nodes.end(), is_operation)) {
+    const std::vector<std::string> names =
+        internal::layer_names_in(internal::Hdf5Reader(file.hdf5));
+    keras2.add_order(model.name(), names);
+    if (twin) keras2.add_order(twin->name(), names);
+  }
+  internal::add_layer_orders(model, keras2);
+  if (twin) internal::add_layer_orders(*twin, keras2);
 }
 
 void assign_all(const std::vector<StoredWeight>& stored) {
@@ -110,12 +133,15 @@ Model load_from(const std::string& source, const ReadFile& read, const LoadOptio
     }
     internal::restore_assets(file, *model);
     if (!options.compile) return;
-    if (file.keras2 && !file.keras2->lost_objective.empty()) {
+    if (internal::or_none(file.keras2).added_loss) {
       log_at(LogLevel::warning,
-             "The model in \"{}\" is loaded uncompiled, and can predict: cornu cannot keep {}.",
-             source, file.keras2->lost_objective);
+             "The model in \"{}\" is loaded uncompiled, and can predict: cornu cannot keep a loss "
+             "that Keras 2's add_loss was given.",
+             source);
       return;
     }
+    if (internal::or_none(file.keras2).added_metric)
+      log_at(LogLevel::warning, "The model in \"{}\" is loaded without its add_metric.", source);
     internal::compile_from_config(
         *model, file.compile_config, [&](std::string_view part, const Error& why) {
           log_at(LogLevel::warning, "The model in \"{}\" is loaded without {}, and can predict: {}",
@@ -137,12 +163,7 @@ WeightsReport load_weights_from(const Model& model, const std::string& source, c
     ModelFile file = read();
     const bool takes_all = !options.by_name && !options.skip_mismatch;
     const std::optional<Model> twin = takes_all ? saved_twin(file, model) : std::nullopt;
-    if (file.keras2) {
-      file.keras2->order_unknown = !twin;
-      file.keras2->layer_orders.clear();
-      internal::add_layer_orders(model, *file.keras2);
-      if (twin) internal::add_layer_orders(*twin, *file.keras2);
-    }
+    if (file.keras2) settle_order(file, *file.keras2, model, twin);
     if (!takes_all) return assign_all(internal::read_some_weights(file, model, options, report));
 
     const std::vector<StoredWeight> weights = read_weights(file, model, twin);
@@ -166,7 +187,10 @@ Model load_model_from_memory(const void* data, std::size_t size, const LoadOptio
 }
 
 Model model_from_json(std::string_view json) {
-  return internal::model_from_config(internal::read_architecture(json));
+  std::optional<Model> model;
+  internal::blaming_file(
+      [&] { model.emplace(internal::model_from_config(internal::read_architecture(json))); });
+  return *model;
 }
 
 WeightsReport Model::load_weights(const FilePath& path, const LoadWeightsOptions& options) const {

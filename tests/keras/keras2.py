@@ -89,6 +89,14 @@ def cells(x):
     return chain(x, stacked, layers.TimeDistributed(inner), layers.SimpleRNN(2, "relu"))
 
 
+def odd_options(x):
+    constant = keras.initializers.Constant(np.ones((4, 3)).tolist())
+    inner = keras.Sequential([layers.Dense(3, name="inner/a"), layers.Dense(3, name="inner/b")])
+    inner.layers[0].trainable = False
+    x = layers.Dense(3, layers.LeakyReLU(0.1), kernel_initializer=constant, name="block/dense")(x)
+    return layers.Dense(2, tf.nn.softmax)(inner(x)) * tf.cast(x[:, :, :1] != 0, "float32")
+
+
 def signals(x):
     return chain(
         x,
@@ -138,7 +146,7 @@ def pictures(x):
     )
 
 
-MODELS = [(f, STEPS) for f in (functions, time_major, cells, signals)] + [(pictures, IMAGES)]
+MODELS = [(f, STEPS) for f in (functions, time_major, cells, odd_options, signals)] + [(pictures, IMAGES)]
 MODELS += [(f, PADDED) for f in (merged_masks, masked_decoder, masked_attention, shared_submodels)]
 OPTIMIZERS = [
     optimizers.SGD(0.1),
@@ -146,6 +154,7 @@ OPTIMIZERS = [
     optimizers.Adam(0.02, amsgrad=True),
     optimizers.AdamW(optimizers.schedules.ExponentialDecay(0.05, 2, 0.5)),
     optimizers.Nadam(0.02),
+    optimizers.Adamax(0.02, use_ema=True, ema_momentum=0.5, ema_overwrite_frequency=1),
     optimizers.legacy.SGD(0.1, 0.9, decay=0.3),
     optimizers.legacy.RMSprop(0.02, epsilon=1e-2),
     optimizers.legacy.RMSprop(0.02, momentum=0.5, centered=True, clipnorm=0.1),

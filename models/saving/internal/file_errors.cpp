@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <new>
+#include <stdexcept>
 #include <system_error>
 
 #include <cornu/framework/internal/message.h>
@@ -22,12 +23,18 @@ void with_context(const std::string& context, const std::function<void()>& actio
 
 }  // namespace
 
-void while_loading(const std::string& path, const std::function<void()>& action) {
+void blaming_file(const std::function<void()>& action) {
   try {
-    with_context(text("Cannot load \"{}\"", path), action);
+    action();
   } catch (const ValueError& error) {
     throw FileError(error.what());
+  } catch (const std::logic_error& error) {
+    fail<FileError>("a count or an index in it is out of range ({}).", error.what());
   }
+}
+
+void while_loading(const std::string& path, const std::function<void()>& action) {
+  with_context(text("Cannot load \"{}\"", path), [&] { blaming_file(action); });
 }
 
 void while_saving(const std::string& path, const std::function<void()>& action) {

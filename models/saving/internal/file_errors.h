@@ -6,8 +6,9 @@
 
 namespace cornu::internal {
 
-/// Runs `action`, and puts the file's name before any error. A bad value is the file's fault, so
-/// it becomes a FileError.
+/// Runs `action`. A bad value is the file's fault, so it becomes a FileError.
+void blaming_file(const std::function<void()>& action);
+/// The same, and puts the file's name before any error.
 void while_loading(const std::string& path, const std::function<void()>& action);
 /// Runs `action`, and puts the file's name before any error.
 void while_saving(const std::string& path, const std::function<void()>& action);

@@ -9,7 +9,7 @@ namespace cornu::internal {
 std::vector<AnyLayer> layers_with_weights(const Model& model,
                                           const std::optional<Keras2File>& keras2) {
   std::vector<AnyLayer> layers;
-  for (const Sublayer& inner : sublayers_as_stored(model, keras2.value_or(Keras2File()))) {
+  for (const Sublayer& inner : sublayers_as_stored(model, or_none(keras2))) {
     if (!inner.layer->weights().empty()) layers.push_back(inner.layer);
   }
   return layers;

@@ -24,6 +24,8 @@ struct StoredLayer {
   std::string name;
   std::string group;
   std::vector<std::string> arrays;
+  /// In the layout that numbers its layers, the path that each array would have today.
+  std::vector<std::string> todays_paths = {};
 };
 
 /// The file is sound, but its arrays are not those of the layer.
@@ -50,9 +52,9 @@ std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Mo
                                                 const std::optional<Keras2File>& keras2);
 std::vector<StoredLayer> numbered_layers(const Hdf5Reader& file,
                                          const std::optional<Keras2File>& keras2);
-/// The group of one of the model's layers.
-std::string numbered_group(const Model& model, const Layer& layer,
-                           const std::optional<Keras2File>& keras2);
+/// The group of each of `layers`, which are the model's.
+std::vector<std::string> numbered_groups(const Model& model, const std::vector<AnyLayer>& layers,
+                                         const std::optional<Keras2File>& keras2);
 std::vector<StoredWeight> read_numbered_layer(const Hdf5Reader& file, const StoredLayer& stored,
                                               const AnyLayer& layer,
                                               const std::optional<Keras2File>& keras2);
@@ -67,8 +69,11 @@ std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model
                                              const std::optional<Model>& as_saved,
                                              const std::optional<Keras2File>& keras2);
 std::vector<StoredLayer> named_layers(const Hdf5Reader& file);
+/// Those of all its layers, with weights or without.
+std::vector<std::string> layer_names_in(const Hdf5Reader& file);
+/// With no `as_saved`, the arrays' names tell which weights were frozen, if they can.
 std::vector<StoredWeight> read_named_layer(const Hdf5Reader& file, const StoredLayer& stored,
-                                           const Layer& layer, const Layer& as_saved,
+                                           const Layer& layer, const Layer* as_saved,
                                            const std::optional<Keras2File>& keras2);
 std::vector<Tensor> read_named_optimizer(const Hdf5Reader& file);
 

@@ -14,6 +14,7 @@
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/structure.h>
 #include <cornu/models/saving/internal/file_errors.h>
+#include <cornu/models/saving/internal/keras2/keras2.h>
 #include <cornu/models/training/internal/compilation.h>
 
 namespace cornu::internal {
@@ -120,6 +121,8 @@ Config config_for_file(const Model& model, bool for_h5) {
     for (const std::string& caveat : ModelAccess::state(*inner).keras->caveats())
       log_at(LogLevel::warning, "Saving \"{}\": {}", layer.name(), caveat);
   });
+  for (const std::string& caveat : keras2_caveats(model))
+    log_at(LogLevel::warning, "Saving \"{}\": {}", model.name(), caveat);
   return config;
 }
 

@@ -1,8 +1,8 @@
 #include <cornu/models/saving/internal/model_file.h>
 
-#include <algorithm>
 #include <ctime>
 #include <filesystem>
+#include <set>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/archive.h>
@@ -42,6 +42,7 @@ Config parse_object(std::string_view json, std::string_view name) {
 /// Brings the configs, as they were read, into today's form.
 void settle_configs(ModelFile& file, std::string_view version, std::string_view backend) {
   file.keras2 = keras2_origin(version, backend, file.model_config);
+  file.early_keras3 = version.starts_with("3.") && version.find('.', 2) == 3;
   if (file.keras2 && !file.model_config.is_null()) {
     file.model_config = upgrade_model(file.model_config, *file.keras2);
     file.compile_config = upgrade_training(file.compile_config, *file.keras2);
@@ -64,10 +65,8 @@ class FolderReader {
     if (error) fail<FileError>("its assets cannot be listed: {}.", error.message());
   }
 
-  const std::vector<std::string>& names() const { return names_; }
-  bool has(const std::string& name) const {
-    return std::count(names_.begin(), names_.end(), name) > 0;
-  }
+  const std::set<std::string>& names() const { return names_; }
+  bool has(const std::string& name) const { return names_.contains(name); }
   std::string read(const std::string& name, std::uint64_t max_size = UINT64_MAX) const {
     if (!has(name)) fail<FileError>("the folder has no {}.", name);
     std::error_code error;
@@ -86,18 +85,18 @@ class FolderReader {
     if (is_symlink(status))
       fail<FileError>("{} is a link, which could lead out of the folder. Copy the file there.",
                       excerpt(name));
-    if (is_regular_file(status)) names_.push_back(name);
+    if (is_regular_file(status)) names_.insert(name);
   }
 
   std::string path_;
-  std::vector<std::string> names_;
+  std::set<std::string> names_;
 };
 
 /// `size` bounds what the assets may expand to.
 template <class Members>
 ModelFile read_archive(const Members& archive, std::uint64_t size) {
   if (!archive.has(kConfig)) {
-    const bool arrays = !archive.names().empty() && archive.names().front().ends_with(".npy");
+    const bool arrays = !archive.names().empty() && archive.names().begin()->ends_with(".npy");
     fail<FileError>("it is {}, not a Keras model: it has no {}.",
                     arrays ? "a NumPy .npz archive" : "a ZIP archive", kConfig);
   }
@@ -136,13 +135,15 @@ void read_attributes(ModelFile& file) {
       file.compile_config = parse_object(*training_config, "training_config");
     }
     settle_configs(file, version, backend);
-  } else if (hdf5.strings("", "layer_names") || hdf5.strings("", "layer_names0")) {
+  } else if (const std::string root = hdf5.has("model_weights") ? "model_weights" : "";
+             hdf5.strings(root, "layer_names") || hdf5.strings(root, "layer_names0")) {
     file.format = ModelFormat::h5;
-    settle_configs(file, version.empty() ? "1" : version, backend);  // Keras 1 wrote none here.
+    // Keras 1 wrote no version here.
+    settle_configs(file,
+                   hdf5.string(root, "keras_version").value_or(version.empty() ? "1" : version),
+                   hdf5.string(root, "backend").value_or(backend));
   } else if (hdf5.has("layers") || hdf5.has("vars")) {
-    // Such a file has no version, but only Keras 2 writes these groups.
-    if (hdf5.has("_layer_checkpoint_dependencies") ||
-        (hdf5.has("metrics") && !hdf5.string("vars", "name")))
+    if (!hdf5.string("vars", "name") && has_keras2_groups(hdf5.arrays_below("")))
       file.keras2.emplace();
     file.optimizer = hdf5.string("optimizer/vars", "name").value_or("");
   } else {

@@ -19,6 +19,8 @@ struct ModelFile {
   ModelFormat format = ModelFormat::weights;
   /// Set if Keras 2 wrote it. The configs here are in Keras 3's form all the same.
   std::optional<Keras2File> keras2;
+  /// Whether it says that Keras 3.0 to 3.9 wrote it.
+  bool early_keras3 = false;
   /// Null in a weights file.
   Config model_config;
   /// Null or empty if the model was not compiled.

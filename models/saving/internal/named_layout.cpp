@@ -5,6 +5,7 @@
 #include <set>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/layers/internal/layer_access.h>
 
@@ -78,39 +79,55 @@ std::vector<Weight> in_stored_order(const Layer& layer, const Layer& as_saved,
   return ordered;
 }
 
+bool is_container(const Layer& layer) {
+  return dynamic_cast<const Model*>(&layer) != nullptr || layer.class_name() == "TimeDistributed";
+}
+
+/// By the name of each layer in a nested model, its weights from the last to the first.
+using Waiting = std::map<std::string, std::vector<Weight>>;
+
+/// Takes the next weight of the layer that `path` names. That name may have slashes of its own.
+std::optional<Weight> take_named(Waiting& waiting, const std::string& path) {
+  constexpr int kMostParts = 4;
+  for (std::size_t start = 0; start != std::string::npos; start = path.find('/', start + 1)) {
+    std::size_t end = start;
+    for (int part = 0; part < kMostParts; ++part) {
+      end = path.find('/', end + 1);
+      if (end == std::string::npos) break;
+      const auto found = waiting.find(todays_name(path.substr(start + 1, end - start - 1)));
+      if (found == waiting.end() || found->second.empty()) continue;
+      const Weight weight = found->second.back();
+      found->second.pop_back();
+      return weight;
+    }
+  }
+  return std::nullopt;
+}
+
 /// A file with no config does not say which layers of a nested model were frozen, and so stored
 /// last, but each array's path has its layer's name. Empty unless those names settle the order.
 std::vector<Weight> in_order_of_names(const StoredLayer& stored, const Layer& layer,
                                       const Keras2File& keras2) {
-  std::map<std::string, std::vector<Weight>> waiting;
-  const std::function<void(const Layer&)> list = [&](const Layer& outer) {
-    for (const Sublayer& inner : outer.sublayers()) {
-      if (inner.layer.get_if<Model>() != nullptr) {
-        list(*inner.layer);
-      } else {
-        const std::vector<Weight> own = weights_as_stored(*inner.layer, keras2);
-        waiting[inner.layer->name()].assign(own.rbegin(), own.rend());
-      }
-    }
-  };
-  if (dynamic_cast<const Model*>(&layer) == nullptr ||
-      stored.arrays.size() != layer.weights().size())
-    return {};
-  list(layer);
   const std::vector<Weight> natural = weights_as_stored(layer, keras2);
+  if (!is_container(layer) || stored.arrays.size() != natural.size()) return {};
+  Waiting waiting;
+  for_each_layer(layer, [&](const Layer& outer) {
+    if (!is_container(outer)) return;
+    for (const Sublayer& inner : outer.sublayers()) {
+      if (is_container(*inner.layer)) continue;
+      const std::vector<Weight> own = weights_as_stored(*inner.layer, keras2);
+      waiting[inner.layer->name()] = {own.rbegin(), own.rend()};
+    }
+  });
+  std::map<const TensorImpl*, std::size_t> natural_places;
+  for (const Weight& weight : natural) natural_places.emplace(&impl(weight), natural_places.size());
   std::vector<Weight> ordered;
-  std::vector<std::ptrdiff_t> places;
+  std::vector<std::size_t> places;
   for (const std::string& array : stored.arrays) {
-    const auto owner = std::find_if(waiting.begin(), waiting.end(), [&](const auto& entry) {
-      return !entry.second.empty() &&
-             array.find("/" + entry.first + "/", stored.group.size()) != std::string::npos;
-    });
-    if (owner == waiting.end()) return {};
-    ordered.push_back(owner->second.back());
-    owner->second.pop_back();
-    places.push_back(std::find_if(natural.begin(), natural.end(),
-                                  [&](const Weight& weight) { return weight.is(ordered.back()); }) -
-                     natural.begin());
+    const std::optional<Weight> weight = take_named(waiting, array.substr(stored.group.size()));
+    if (!weight) return {};
+    ordered.push_back(*weight);
+    places.push_back(natural_places.at(&impl(*weight)));
   }
   // Freezing gives two runs, each in the natural order. Anything else is a chance likeness of
   // names.
@@ -121,14 +138,18 @@ std::vector<Weight> in_order_of_names(const StoredLayer& stored, const Layer& la
 
 std::string root_of(const Hdf5Reader& file) { return file.has(kModelGroup) ? kModelGroup : ""; }
 
+std::string name_of_group(const std::string& root, const std::string& group) {
+  return todays_name(group.substr(child_path(root, "").size()));
+}
+
 }  // namespace
 
 void write_named_layout(Hdf5Writer& file, const Model& model) {
   std::vector<std::string> names;
+  std::set<std::string> written;
   for (const AnyLayer& layer : model.layers()) {
-    const bool repeated = std::find(names.begin(), names.end(), layer->name()) != names.end();
     names.push_back(layer->name());
-    if (repeated) continue;
+    if (!written.insert(layer->name()).second) continue;
     write_group(file, child_path(kModelGroup, layer->name()), in_stored_order(*layer, *layer));
   }
   write_names(file, kModelGroup, "layer_names", names);
@@ -141,18 +162,25 @@ std::vector<StoredLayer> named_layers(const Hdf5Reader& file) {
   std::vector<StoredLayer> stored;
   for (const std::string& group : listed_in(file, root, "layer_names")) {
     std::vector<std::string> arrays = listed_in(file, group, "weight_names");
-    if (!arrays.empty())
-      stored.push_back({group.substr(child_path(root, "").size()), group, std::move(arrays)});
+    if (!arrays.empty()) stored.push_back({name_of_group(root, group), group, std::move(arrays)});
   }
   return stored;
 }
 
+std::vector<std::string> layer_names_in(const Hdf5Reader& file) {
+  const std::string root = root_of(file);
+  std::vector<std::string> names = listed_in(file, root, "layer_names");
+  for (std::string& name : names) name = name_of_group(root, name);
+  return names;
+}
+
 std::vector<StoredWeight> read_named_layer(const Hdf5Reader& file, const StoredLayer& stored,
-                                           const Layer& layer, const Layer& as_saved,
+                                           const Layer& layer, const Layer* as_saved,
                                            const std::optional<Keras2File>& keras2) {
   std::vector<Weight> weights;
-  if (keras2 && keras2->order_unknown) weights = in_order_of_names(stored, layer, *keras2);
-  if (weights.empty()) weights = in_stored_order(layer, as_saved, keras2);
+  if (as_saved == nullptr) weights = in_order_of_names(stored, layer, or_none(keras2));
+  if (weights.empty())
+    weights = in_stored_order(layer, as_saved != nullptr ? *as_saved : layer, keras2);
   std::vector<StoredWeight> results;
   read_layer(file, stored.arrays, layer, weights, keras2, results);
   return results;
@@ -164,10 +192,9 @@ std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model
   const std::vector<AnyLayer> layers = layers_with_weights(model, keras2);
   std::vector<StoredLayer> stored = named_layers(file);
   // A layer that served only a loss which was left out has been left out with it.
-  if (keras2 && !keras2->lost_objective.empty()) {
+  if (stored.size() > layers.size()) {
     std::erase_if(stored, [&](const StoredLayer& one) {
-      return std::none_of(layers.begin(), layers.end(),
-                          [&](const AnyLayer& layer) { return layer->name() == one.name; });
+      return or_none(keras2).dropped_layers.contains(one.name);
     });
   }
   if (stored.size() != layers.size()) {
@@ -179,8 +206,8 @@ std::vector<StoredWeight> read_named_weights(const Hdf5Reader& file, const Model
 
   std::vector<StoredWeight> results;
   for (std::size_t index = 0; index < layers.size(); ++index) {
-    for (StoredWeight& value :
-         read_named_layer(file, stored[index], *layers[index], *twins[index], keras2))
+    const Layer* twin = or_none(keras2).order_unknown ? nullptr : &*twins[index];
+    for (StoredWeight& value : read_named_layer(file, stored[index], *layers[index], twin, keras2))
       results.push_back(std::move(value));
   }
   read_layer(file, listed_in(file, child_path(root_of(file), kOwnWeightsGroup), "weight_names"),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -22,10 +23,9 @@ std::string group_name(const Layer& layer) {
 }
 
 void add_places(const AnyLayer& layer, const std::string& path, const Keras2File& order,
-                std::vector<Place>& places) {
+                std::unordered_set<const LayerState*>& seen, std::vector<Place>& places) {
   // A shared layer is stored where it is first met, but takes up a number wherever it appears.
-  const auto is_this = [&](const Place& place) { return place.layer->is(*layer); };
-  if (std::any_of(places.begin(), places.end(), is_this)) return;
+  if (!seen.insert(&LayerAccess::state(*layer)).second) return;
   places.push_back({layer, child_path(path, "vars")});
 
   std::map<std::string, int> counts;
@@ -34,8 +34,16 @@ void add_places(const AnyLayer& layer, const std::string& path, const Keras2File
       inner.path = "layers/" + group_name(*inner.layer);
       if (const int earlier = counts[inner.path]++) inner.path += text("_{}", earlier);
     }
-    add_places(inner.layer, child_path(path, inner.path), order, places);
+    add_places(inner.layer, child_path(path, inner.path), order, seen, places);
   }
+}
+
+std::vector<Place> places_below(const AnyLayer& layer, const std::string& group,
+                                const Keras2File& order) {
+  std::unordered_set<const LayerState*> seen;
+  std::vector<Place> places;
+  add_places(layer, group, order, seen, places);
+  return places;
 }
 
 std::string numbered(const std::string& group, std::size_t index) {
@@ -65,12 +73,37 @@ bool is_training_state(const std::string& array) {
          array.find("/metrics/") != std::string::npos;
 }
 
+/// By today's path, the file's arrays that hold weights.
+using Arrays = std::map<std::string, std::string>;
+
+Arrays weight_arrays(const Hdf5Reader& file, const std::optional<Keras2File>& keras2) {
+  Arrays arrays = arrays_by_todays_path(file.arrays_below(""), keras2);
+  std::erase_if(arrays, [](const auto& array) { return is_idf_weights(array.first); });
+  return arrays;
+}
+
+std::vector<StoredWeight> read_below(const Hdf5Reader& file, Arrays unread, const std::string& root,
+                                     const AnyLayer& layer,
+                                     const std::optional<Keras2File>& keras2) {
+  std::vector<StoredWeight> results;
+  for (const auto& [owner, group] : places_below(layer, root, or_none(keras2))) {
+    std::vector<std::string> arrays;
+    while (const auto found = unread.extract(numbered(group, arrays.size())))
+      arrays.push_back(found.mapped());
+    read_layer(file, arrays, *owner, LayerAccess::own_weights(*owner), keras2, results);
+  }
+  for (const auto& [path, array] : unread) {
+    if (!path.starts_with(kLayersGroup) || is_training_state(path)) continue;
+    fail<WeightsMismatch>("it holds weights for a layer that the model lacks, such as {}.",
+                          excerpt(array));
+  }
+  return results;
+}
+
 }  // namespace
 
 std::vector<Place> places_in(const Model& model, const Keras2File& order) {
-  std::vector<Place> places;
-  add_places(model, "", order, places);
-  return places;
+  return places_below(model, "", order);
 }
 
 void write_numbered_layout(Hdf5Writer& file, const Model& model) {
@@ -91,53 +124,44 @@ void write_numbered_layout(Hdf5Writer& file, const Model& model) {
 
 std::vector<StoredWeight> read_numbered_weights(const Hdf5Reader& file, const Model& model,
                                                 const std::optional<Keras2File>& keras2) {
-  return read_numbered_layer(file, {}, model, keras2);
+  return read_below(file, weight_arrays(file, keras2), "", model, keras2);
 }
 
 std::vector<StoredLayer> numbered_layers(const Hdf5Reader& file,
                                          const std::optional<Keras2File>& keras2) {
-  std::map<std::string, std::vector<std::string>> groups;
-  for (const auto& [path, array] : arrays_by_todays_path(file.arrays_below(""), keras2)) {
-    if (!path.starts_with(kLayersGroup) || is_training_state(path)) continue;
-    groups[path.substr(0, path.find('/', kLayersGroup.size()))].push_back(array);
-  }
   std::vector<StoredLayer> stored;
-  for (const auto& [group, arrays] : groups) {
-    const std::string vars = child_path(group, "vars");
-    stored.push_back({file.has(vars) ? file.string(vars, "name").value_or("") : "", group, arrays});
+  // The paths are sorted, so those of one layer come together.
+  for (const auto& [path, array] : weight_arrays(file, keras2)) {
+    if (!path.starts_with(kLayersGroup) || is_training_state(path)) continue;
+    const std::string group = path.substr(0, path.find('/', kLayersGroup.size()));
+    if (stored.empty() || stored.back().group != group) {
+      const std::string vars = child_path(group, "vars");
+      stored.push_back({file.has(vars) ? file.string(vars, "name").value_or("") : "", group, {}});
+    }
+    stored.back().arrays.push_back(array);
+    stored.back().todays_paths.push_back(path);
   }
   return stored;
 }
 
-std::string numbered_group(const Model& model, const Layer& layer,
-                           const std::optional<Keras2File>& keras2) {
-  for (const Place& place : places_in(model, keras2.value_or(Keras2File()))) {
-    if (place.layer->is(layer)) return place.group.substr(0, place.group.rfind("/vars"));
-  }
-  return {};
+std::vector<std::string> numbered_groups(const Model& model, const std::vector<AnyLayer>& layers,
+                                         const std::optional<Keras2File>& keras2) {
+  std::map<const LayerState*, std::string> all;
+  for (const auto& [layer, vars] : places_in(model, or_none(keras2)))
+    all.emplace(&LayerAccess::state(*layer), vars.substr(0, vars.rfind("/vars")));
+  std::vector<std::string> groups;
+  groups.reserve(layers.size());
+  for (const AnyLayer& layer : layers) groups.push_back(all.at(&LayerAccess::state(*layer)));
+  return groups;
 }
 
 std::vector<StoredWeight> read_numbered_layer(const Hdf5Reader& file, const StoredLayer& stored,
                                               const AnyLayer& layer,
                                               const std::optional<Keras2File>& keras2) {
-  std::map<std::string, std::string> unread = arrays_by_todays_path(file.arrays_below(""), keras2);
-  std::erase_if(unread, [](const auto& array) { return is_idf_weights(array.first); });
-  std::vector<Place> places;
-  add_places(layer, stored.group, keras2.value_or(Keras2File()), places);
-  std::vector<StoredWeight> results;
-  for (const auto& [owner, group] : places) {
-    std::vector<std::string> arrays;
-    while (const auto found = unread.extract(numbered(group, arrays.size())))
-      arrays.push_back(found.mapped());
-    read_layer(file, arrays, *owner, LayerAccess::own_weights(*owner), keras2, results);
-  }
-  const std::string inside = stored.group.empty() ? std::string(kLayersGroup) : stored.group + "/";
-  for (const auto& [path, array] : unread) {
-    if (!path.starts_with(inside) || is_training_state(path)) continue;
-    fail<WeightsMismatch>("it holds weights for a layer that the model lacks, such as {}.",
-                          excerpt(array));
-  }
-  return results;
+  Arrays arrays;
+  for (std::size_t i = 0; i < stored.arrays.size(); ++i)
+    arrays.emplace(stored.todays_paths[i], stored.arrays[i]);
+  return read_below(file, std::move(arrays), stored.group, layer, keras2);
 }
 
 std::vector<Tensor> read_numbered_optimizer(const Hdf5Reader& file) {

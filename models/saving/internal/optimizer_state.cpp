@@ -1,12 +1,14 @@
 #include <cornu/models/saving/internal/optimizer_state.h>
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/models/optimizers/internal/state.h>
 #include <cornu/models/optimizers/loss_scale_optimizer.h>
 
 namespace cornu::internal {
@@ -49,12 +51,41 @@ std::vector<Tensor> with_fresh_slots(const std::vector<Tensor>& values, const Mo
   return all;
 }
 
+/// Up to Keras 3.9, averages and accumulators alternate, and Nadam's product precedes its slots.
+std::vector<Tensor> from_early_order(const std::vector<Tensor>& values,
+                                     const std::vector<Weight>& variables) {
+  const auto first_of = [&](const char* slot) -> std::size_t {
+    const auto is_slot = [&](const Weight& one) { return one.name().ends_with(text("_{}", slot)); };
+    return std::find_if(variables.begin(), variables.end(), is_slot) - variables.begin();
+  };
+  std::vector<std::size_t> places(values.size());
+  std::iota(places.begin(), places.end(), 0);
+  const std::size_t averages = first_of(kAverageSlot), accumulators = first_of(kAccumulatorSlot);
+  if (averages < accumulators && 2 * accumulators - averages <= places.size()) {
+    for (std::size_t i = 0; averages + i < accumulators; ++i) {
+      places[averages + 2 * i] = averages + i;
+      places[averages + 2 * i + 1] = accumulators + i;
+    }
+  }
+  const std::size_t momenta = first_of("momentum");
+  if (variables.back().name() == "momentum_product" && momenta < places.size())
+    std::rotate(places.begin() + momenta, places.end() - 1, places.end());
+  std::vector<Tensor> ordered(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) ordered[places[i]] = values[i];
+  return ordered;
+}
+
+bool have_shapes_of(const std::vector<Tensor>& values, const std::vector<Weight>& variables) {
+  return std::equal(values.begin(), values.end(), variables.begin(),
+                    [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); });
+}
+
 OptimizerMatch misfit(std::string reason) { return {{}, std::move(reason)}; }
 
 }  // namespace
 
 OptimizerMatch match_optimizer_state(const Model& model, std::vector<Tensor> values,
-                                     const std::string& saved_as) {
+                                     const std::string& saved_as, bool is_early) {
   const AnyOptimizer optimizer = model.optimizer();
   // Counts and shapes cannot tell RMSprop's velocities from SGD's momenta.
   const std::string saved_class = saved_as == optimizer->name() ? "" : class_behind(saved_as);
@@ -67,6 +98,7 @@ OptimizerMatch match_optimizer_state(const Model& model, std::vector<Tensor> val
     if (model.built()) optimizer->build(model.trainable_weights());
   } else if (optimizer->variables().size() > values.size()) {
     values = with_fresh_slots(values, model);
+    is_early = false;
   }
 
   const std::vector<Weight> variables = optimizer->variables();
@@ -75,6 +107,10 @@ OptimizerMatch match_optimizer_state(const Model& model, std::vector<Tensor> val
         text("it has {} variables, and this {} has {}. Its options or the set of frozen "
              "layers differ",
              values.size(), optimizer->class_name(), variables.size()));
+  }
+  if (is_early || !have_shapes_of(values, variables)) {
+    std::vector<Tensor> ordered = from_early_order(values, variables);
+    if (have_shapes_of(ordered, variables)) values = std::move(ordered);
   }
   OptimizerMatch match;
   for (std::size_t index = 0; index < values.size(); ++index) {

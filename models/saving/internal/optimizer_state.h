@@ -14,8 +14,9 @@ struct OptimizerMatch {
 };
 
 /// Pairs stored `values` with the variables of the model's optimizer, which it builds if need be.
-/// `saved_as` is the class or the name of the optimizer that they came from, or empty.
+/// `saved_as` is the class or the name of the optimizer that they came from, or empty. Keras up
+/// to 3.9 ordered a few of them otherwise; unless `is_early` says so, their shapes must tell.
 OptimizerMatch match_optimizer_state(const Model& model, std::vector<Tensor> values,
-                                     const std::string& saved_as);
+                                     const std::string& saved_as, bool is_early);
 
 }  // namespace cornu::internal

@@ -1,8 +1,11 @@
 #include <cornu/models/saving/internal/partial_weights.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/saving/internal/file_errors.h>
 
 namespace cornu {
@@ -11,15 +14,24 @@ namespace internal {
 
 namespace {
 
-/// Where the layer at `position` of `layers` is stored, or the end.
-auto find_stored(const std::vector<StoredLayer>& stored, const ModelFile& file, const Model& model,
-                 const std::vector<AnyLayer>& layers, std::size_t position, bool by_name) {
-  const Layer& layer = *layers[position];
-  if (!by_name && file.format == ModelFormat::h5) return stored.begin() + position;
-  const std::string group = by_name ? "" : numbered_group(model, layer, file.keras2);
-  return std::find_if(stored.begin(), stored.end(), [&](const StoredLayer& one) {
-    return by_name ? one.name == layer.name() : one.group == group;
-  });
+/// For each of `layers`, its place in `stored`, or else the size of that.
+std::vector<std::size_t> places_of(const std::vector<AnyLayer>& layers,
+                                   const std::vector<StoredLayer>& stored, const ModelFile& file,
+                                   const Model& model, bool by_name) {
+  std::vector<std::size_t> places(layers.size());
+  if (!by_name && file.format == ModelFormat::h5) {
+    std::iota(places.begin(), places.end(), 0);
+    return places;
+  }
+  std::map<std::string, std::size_t> known;
+  for (std::size_t i = 0; i < stored.size(); ++i)
+    known.emplace(by_name ? stored[i].name : stored[i].group, i);
+  const std::vector<std::string> groups = numbered_groups(model, layers, file.keras2);
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const auto found = known.find(by_name ? layers[i]->name() : groups[i]);
+    places[i] = found != known.end() ? found->second : stored.size();
+  }
+  return places;
 }
 
 }  // namespace
@@ -45,26 +57,29 @@ std::vector<StoredWeight> read_some_weights(const ModelFile& file, const Model& 
 
   std::vector<StoredWeight> results;
   std::vector<bool> taken(stored.size());
+  const std::vector<std::size_t> places = places_of(layers, stored, file, model, options.by_name);
   for (std::size_t position = 0; position < layers.size(); ++position) {
     const AnyLayer& layer = layers[position];
-    const auto found = find_stored(stored, file, model, layers, position, options.by_name);
-    if (found == stored.end()) {
+    const std::size_t place = places[position];
+    if (place == stored.size()) {
       report.skipped.push_back({layer->name(), "the file has no such layer"});
       continue;
     }
     try {
       const std::vector<StoredWeight> values =
           file.format == ModelFormat::h5
-              ? read_named_layer(hdf5, *found, *layer, *layer, file.keras2)
-              : read_numbered_layer(hdf5, *found, layer, file.keras2);
+              ? read_named_layer(hdf5, stored[place], *layer, nullptr, file.keras2)
+              : read_numbered_layer(hdf5, stored[place], layer, file.keras2);
       results.insert(results.end(), values.begin(), values.end());
       report.loaded.push_back(layer->name());
-      taken[found - stored.begin()] = true;
+      taken[place] = true;
     } catch (const WeightsMismatch& error) {
       if (!options.skip_mismatch) throw;
       report.skipped.push_back({layer->name(), error.what()});
     }
   }
+  if (!LayerAccess::own_weights(model).empty())
+    report.skipped.push_back({model.name(), "a model's own weights load only with all the others"});
   for (std::size_t i = 0; i < stored.size(); ++i) {
     if (!taken[i])
       report.unused.push_back(is_nameless(stored[i]) ? stored[i].group : stored[i].name);

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,15 +23,26 @@ struct Keras2File {
   /// The Keras that came before tf.keras.
   bool standalone = false;
   bool theano = false;
-  /// For each functional model, the names of its layers. Keras 3 may order them otherwise.
-  std::vector<std::vector<std::string>> layer_orders = {};
+  /// By the name of a functional model, the place of each layer. Keras 3 may order them otherwise.
+  std::multimap<std::string, std::map<std::string, std::size_t>> layer_orders = {};
   /// Whether no config tells which weights were frozen.
   bool order_unknown = false;
   /// Whether its optimizer stores all of one kind of slot, and then all of the next.
   bool slots_by_kind = false;
-  /// What the model was trained on and cornu cannot keep, if anything.
-  std::string lost_objective = {};
+  /// Whether the model was trained on a loss given to add_loss, or had a metric from add_metric.
+  bool added_loss = false, added_metric = false;
+  /// The layers that no output depends on, which are left out.
+  std::set<std::string> dropped_layers = {};
+
+  /// For a model of one name, the first order that has all its layers counts.
+  void add_order(const std::string& model, const std::vector<std::string>& layers);
 };
+
+/// For a file of Keras 3, one that leaves every order as it is.
+const Keras2File& or_none(const std::optional<Keras2File>& file);
+
+/// Keras 3 allows no slash in a layer's name. Its own applications have an underscore there.
+std::string todays_name(std::string name);
 
 /// Nothing for Keras 3, and an error for Keras 1. With no `version`, it goes by `model_config`.
 std::optional<Keras2File> keras2_origin(std::string_view version, std::string_view backend,
@@ -45,6 +57,8 @@ void add_layer_orders(const Model& model, Keras2File& file);
 std::vector<Sublayer> sublayers_as_stored(const Layer& layer, const Keras2File& file);
 std::vector<Weight> weights_as_stored(const Layer& layer, const Keras2File& file);
 
+/// Whether a `.weights.h5` file with these arrays is Keras 2's. It does not say so itself.
+bool has_keras2_groups(const std::vector<std::string>& arrays);
 /// For the layout that numbers its layers: each of `arrays`, under the path that it has today.
 std::map<std::string, std::string> arrays_by_todays_path(const std::vector<std::string>& arrays,
                                                          const std::optional<Keras2File>& file);
@@ -58,5 +72,8 @@ void upgrade_values(const std::vector<Weight>& weights, Tensors& values, const K
 /// they cannot be its, they are returned as they are.
 std::vector<Tensor> upgrade_optimizer_state(std::vector<Tensor> values, const Model& model,
                                             const Keras2File& file);
+
+/// Sentences on the rules of Keras 2's that `model` keeps, and that Keras 3 has no way to follow.
+std::vector<std::string> keras2_caveats(const Model& model);
 
 }  // namespace cornu::internal

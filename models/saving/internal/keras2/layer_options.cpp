@@ -1,8 +1,12 @@
 // The options of single layers.
 
-#include <cornu/framework/internal/log.h>
+#include <algorithm>
+#include <cctype>
+
 #include <cornu/framework/internal/registry.h>
 #include <cornu/layers/initializers/initializer.h>
+#include <cornu/layers/layer.h>
+#include <cornu/models/internal/structure.h>
 #include <cornu/models/saving/internal/keras2/rewriting.h>
 
 namespace cornu::internal::keras2 {
@@ -20,19 +24,69 @@ Config upgraded_initializer(Config initializer) {
   return initializer;
 }
 
-bool is_known_initializer(const Config& initializer) {
-  const Config& name = initializer.is_map() ? value_of(initializer, "class_name") : initializer;
-  return name.is_string() && find_class(Initializer::kFamily, name.as_string()).has_value();
+bool is_usable_initializer(const Config& initializer) {
+  try {
+    return AnyInitializer::from_config(initializer).has_value();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
-void upgrade_common(Config& options) {
+Config upgraded_activation(const Config& activation) {
+  if (activation == Config("hard_sigmoid")) return "keras2_hard_sigmoid";
+  // What tf.nn.softmax and its logarithm were saved as.
+  if (activation == Config("softmax_v2")) return "softmax";
+  if (activation == Config("log_softmax_v2")) return "log_softmax";
+  return activation;
+}
+
+bool is_layer(const Config& item) {
+  return value_of(item, "class_name").is_string() && value_of(item, "config").is_map();
+}
+
+/// Whether it is a class of its author's own, under a name that one of Keras's has. Only a `.keras`
+/// file says where a class comes from; but many wrote these before Keras did, with other options.
+bool is_namesake(const std::string& type, const Config& options, bool has_package) {
+  const std::optional<RegisteredClass> known = find_class(Layer::kFamily, type);
+  if (!known || !known->builtin) return false;
+  if (has_package || std::count(known->names.begin(), known->names.end(), type) == 0) return true;
+  const std::string_view telling = is_one_of(type, {"Attention", "AdditiveAttention"}) ? "use_scale"
+                                   : type == "MultiHeadAttention"                      ? "key_dim"
+                                   : type == "LayerNormalization"                      ? "axis"
+                                                                                       : "";
+  return !telling.empty() && options.find(telling) == nullptr;
+}
+
+/// Gives the entry a class name that a C++ class can be registered under.
+void settle_class(Config& entry) {
+  if (entry.find("module") != nullptr) return;
+  std::string type = entry.at("class_name").as_string();
+  const std::size_t mark = type.rfind('>');
+  if (mark != std::string::npos) {
+    entry.set("registered_name", type);
+    type.erase(0, mark + 1);
+  }
+  if (is_namesake(type, entry.at("config"), mark != std::string::npos)) {
+    type[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(type[0])));
+    type.insert(0, "Custom");
+  }
+  entry.set("class_name", type);
+}
+
+void upgrade_common(Config& options, const std::function<Config(const Config&)>& upgrade_inner) {
   for (const std::string& key : std::vector(options.keys())) {
-    if (key.ends_with("activation") && options.at(key) == Config("hard_sigmoid")) {
-      options.set(key, "keras2_hard_sigmoid");
+    const Config& value = options.at(key);
+    const bool is_activation = key.ends_with("activation");
+    if (is_layer(value) && (is_activation || is_one_of(key, {"layer", "backward_layer", "cell"}))) {
+      options.set(key, upgrade_inner(value));
+    } else if (is_activation) {
+      options.set(key, upgraded_activation(value));
+    } else if (key == "cells" && value.is_list()) {
+      options.set(key, map_items(value, is_layer, upgrade_inner));
     } else if (key.ends_with("_initializer")) {
-      options.set(key, upgraded_initializer(options.at(key)));
-      // The file has the weights, so an initializer of its author's own will never run.
-      if (!is_known_initializer(options.at(key))) options.erase(key);
+      options.set(key, upgraded_initializer(value));
+      // The file has the weights, so an initializer that cornu lacks would never run.
+      if (!is_usable_initializer(options.at(key))) options.erase(key);
     }
   }
   options.erase("batch_input_shape");
@@ -74,6 +128,7 @@ bool is_recurrent(std::string_view class_name) {
 }
 
 void upgrade_options(Config& entry, const std::function<Config(const Config&)>& upgrade_inner) {
+  settle_class(entry);
   const std::string type = entry.at("class_name").as_string();
   Config options = entry.at("config");
   entry.erase("build_config");
@@ -82,22 +137,11 @@ void upgrade_options(Config& entry, const std::function<Config(const Config&)>& 
     entry.set("config", std::move(options));
     return;
   }
-  // A class of the user's own is given its options as they are, less the input's shape.
-  const std::optional<RegisteredClass> known = find_class(Family{"layer", {}}, type);
-  if (known && !known->builtin) {
-    options.erase("batch_input_shape");
+  upgrade_common(options, upgrade_inner);
+  const Config& registered = value_of(entry, "registered_name");
+  if (registered.is_string() && registered.as_string().find('>') != std::string::npos) {
     entry.set("config", std::move(options));
     return;
-  }
-  upgrade_common(options);
-
-  for (const char* key : {"layer", "backward_layer", "cell"}) {
-    if (value_of(options, key).is_map()) options.set(key, upgrade_inner(options.at(key)));
-  }
-  if (value_of(options, "cells").is_list()) {
-    Config cells = Config::list();
-    for (const Config& cell : options.at("cells").as_list()) cells.push_back(upgrade_inner(cell));
-    options.set("cells", std::move(cells));
   }
 
   if (is_recurrent(type) || is_one_of(type, {"LSTMCell", "GRUCell", "SimpleRNNCell"})) {

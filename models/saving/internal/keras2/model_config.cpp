@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include <cornu/framework/fields.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/internal/keras_graph.h>
 #include <cornu/models/internal/structure.h>
@@ -18,8 +19,6 @@ using namespace keras2;
 
 namespace {
 
-constexpr std::string_view kConstant = "_CONSTANT_VALUE";
-
 const std::string& class_of(const Config& entry) { return entry.at("class_name").as_string(); }
 bool is_functional(const Config& entry) {
   return is_one_of(class_of(entry), {"Model", "Functional"});
@@ -29,24 +28,19 @@ const Config& name_of(const Config& entry) {
   return entry.find("name") != nullptr ? entry.at("name") : entry.at("config").at("name");
 }
 
-bool any_item(const Config& config, const std::function<bool(const Config&)>& matches) {
-  bool found = false;
-  map_items(config, matches, [&](const Config& /*item*/) { return Config(found = true); });
-  return found;
-}
-
-/// [layer, call, result], and in a node also the keywords of the call.
-bool is_link(const Config& item) {
-  if (!item.is_list() || item.as_list().size() < 3 || item.as_list().size() > 4) return false;
-  const std::vector<Config>& parts = item.as_list();
-  return parts[0].is_string() && parts[1].kind() == Config::Kind::integer &&
-         (parts[2].kind() == Config::Kind::integer || parts[0] == Config(kConstant));
-}
-
 bool is_time_major(const Config& entry) {
   const Config& options = value_of(entry, "config");
   return value_of(options, "time_major") == Config(true) ||
          (is_tagged(entry, "Bidirectional") && is_time_major(value_of(options, "layer")));
+}
+
+/// How many of such a layer's first results are sequences, whose first axis counts steps.
+int sequences_of(const Config& entry) {
+  const Config& options = entry.at("config");
+  const bool wraps = class_of(entry) == "Bidirectional";
+  const Config& recurrent = wraps ? options.at("layer").at("config") : options;
+  if (value_of(recurrent, "return_sequences") != Config(true)) return 0;
+  return wraps && value_of(options, "merge_mode").is_null() ? 2 : 1;
 }
 
 Config in_batch_major(Config entry) {
@@ -69,8 +63,12 @@ class FunctionalRewriter {
       const std::string& name = order.emplace_back(name_of(entry).as_string());
       if (is_functional(entry)) functional_.insert(name);
       if (is_functional(entry) || class_of(entry) == "Sequential") first_calls_[name] = INT64_MAX;
+      if (is_time_major(entry)) time_major_[name] = sequences_of(entry);
     }
-    file.layer_orders.push_back(std::move(order));
+    // A swap of axes would lose a mask. The option then stays, and the layer is refused for it.
+    if (!time_major_.empty() && any_item(options, makes_mask)) time_major_.clear();
+    if (const Config& name = value_of(options, "name"); name.is_string())
+      file.add_order(name.as_string(), order);
     // Most nested models count their calls from 1, after the one that made them.
     for (const Config& entry : options.at("layers").as_list())
       note_calls(value_of(entry, "inbound_nodes"));
@@ -103,24 +101,11 @@ class FunctionalRewriter {
     const std::string& name = parts[0].as_string();
     const auto first = first_calls_.find(name);
     const std::int64_t call =
-        parts[1].as_integer() - (first != first_calls_.end() ? first->second : 0);
-    if (parts[2].as_integer() < time_major_results(name))
+        ConfigCodec<int>::read(parts[1]) - (first != first_calls_.end() ? first->second : 0);
+    const auto swapped = time_major_.find(name);
+    if (swapped != time_major_.end() && parts[2].as_integer() < swapped->second)
       return tensor_reference(text("{}_result_{}_{}", name, call, parts[2]), 0, 0);
     return tensor_reference(name, call, parts[2]);
-  }
-
-  /// How many of the layer's first results are sequences whose first axis counts steps.
-  int time_major_results(const std::string& name) const {
-    for (const Config& entry : options_.at("layers").as_list()) {
-      if (!is_time_major(entry) || name_of(entry) != Config(name)) continue;
-      const Config& options = entry.at("config");
-      const bool wraps = class_of(entry) == "Bidirectional";
-      if (value_of(wraps ? options.at("layer").at("config") : options, "return_sequences") !=
-          Config(true))
-        return 0;
-      return wraps && value_of(options, "merge_mode").is_null() ? 2 : 1;
-    }
-    return 0;
   }
 
   Config references(const Config& tree) const {
@@ -129,6 +114,7 @@ class FunctionalRewriter {
 
   Config ends(const Config& tree) const {
     const Config result = map_items(tree, is_link, [&](const Config& link) {
+      if (link.as_list()[0] == Config(kConstant)) fail("an input or an output is a constant.");
       std::vector<Config> history = reference(link).at("config").at("keras_history").as_list();
       // Here, and only here, Keras 3 still counts from 1.
       if (functional_.contains(history[0].as_string())) history[1] = history[1].as_integer() + 1;
@@ -164,15 +150,7 @@ class FunctionalRewriter {
   }
 
   /// Keras 3's layers are all batch-major, so the axes are swapped on either side.
-  void swap_axes_around(const Config& entry, std::vector<Config>& calls) {
-    const auto makes_mask = [](const Config& item) {
-      return is_tagged(item, "Masking") || value_of(item, "mask_zero") == Config(true);
-    };
-    const std::string& name = name_of(entry).as_string();
-    if (any_item(options_, makes_mask))
-      fail<UnsupportedError>(
-          "the layer {} has time_major set, which cornu lacks in a model with masks.",
-          excerpt(name));
+  void swap_axes_around(const std::string& name, std::vector<Config>& calls) {
     const auto swap = [&](const std::string& swap_name, const Config& tensor) {
       entries_.push_back(
           operation("Swapaxes", swap_name, {tensor}, Config::map({{"axis1", 0}, {"axis2", 1}})));
@@ -181,7 +159,7 @@ class FunctionalRewriter {
     for (std::int64_t i = 0; i < std::ssize(calls); ++i) {
       const Config input = calls[i].at("args").as_list().at(0);
       calls[i].set("args", Config::list({swap(text("{}_input_{}", name, i), input)}));
-      for (int result = 0; result < time_major_results(name); ++result)
+      for (int result = 0; result < time_major_.at(name); ++result)
         swap(text("{}_result_{}_{}", name, i, result), tensor_reference(name, i, result));
     }
   }
@@ -195,9 +173,10 @@ class FunctionalRewriter {
       for (Config& step : operations_for(entry, calls.front())) entries_.push_back(std::move(step));
       return;
     }
-    if (class_of(entry) == "AddLoss") file_.lost_objective = "a loss given to add_loss";
-    if (is_time_major(entry)) {
-      swap_axes_around(entry, calls);
+    if (class_of(entry) == "AddLoss") file_.added_loss = true;
+    if (class_of(entry) == "AddMetric") file_.added_metric = true;
+    if (time_major_.contains(name_of(entry).as_string())) {
+      swap_axes_around(name_of(entry).as_string(), calls);
       entry = in_batch_major(std::move(entry));
     }
     entry.set("inbound_nodes", Config::list(std::move(calls)));
@@ -224,7 +203,12 @@ class FunctionalRewriter {
     }
     Config kept = Config::list();
     for (const Config& entry : entries_) {
-      if (reached.contains(entry.at("name").as_string())) kept.push_back(entry);
+      const std::string& name = entry.at("name").as_string();
+      if (reached.contains(name)) {
+        kept.push_back(entry);
+      } else {
+        file_.dropped_layers.insert(name);
+      }
     }
     return kept;
   }
@@ -233,6 +217,8 @@ class FunctionalRewriter {
   Keras2File& file_;
   std::set<std::string> functional_;
   std::map<std::string, std::int64_t> first_calls_;
+  /// The layers that have their axes swapped, with how many results do.
+  std::map<std::string, int> time_major_;
   std::vector<Config> entries_;
 };
 

@@ -13,7 +13,8 @@
 
 namespace cornu::internal::keras2 {
 
-/// `config` with a plain list for each tuple, shape and array in Keras 2's JSON.
+/// `config` with a plain list for each tuple, shape and array in Keras 2's JSON, and with today's
+/// names for its layers.
 Config plain(const Config& config);
 
 /// Null if `map` is no map, or lacks `key`.
@@ -22,6 +23,15 @@ const Config& value_of(const Config& map, std::string_view key);
 Config take(Config& map, std::string_view key);
 void rename(Config& map, std::string_view from, std::string_view to);
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words);
+
+/// Whether `config`, or anything inside it, `matches`.
+bool any_item(const Config& config, const std::function<bool(const Config&)>& matches);
+/// Whether `item` is the entry, or the options, of a layer that makes a mask.
+bool makes_mask(const Config& item);
+/// [layer, call, result], and in a node also the keywords of the call.
+bool is_link(const Config& item);
+/// In the place of a link's layer, it says that the third part is the value itself.
+inline constexpr std::string_view kConstant = "_CONSTANT_VALUE";
 
 Config object(std::string_view class_name, Config options);
 /// Keras 3's reference to a result of a call.

@@ -37,7 +37,9 @@ constexpr Function kFunctions[] = {
     {"squared_difference SquaredDifference", "SquaredDifference", "+y"},
     {"atan2 Atan2", "Arctan2", "+x"},
     {"equal Equal", "Equal", "+y"},
+    {"eq", "Equal", "+other"},
     {"not_equal NotEqual", "NotEqual", "+y"},
+    {"ne", "NotEqual", "+other"},
     {"less Less", "Less", "+y"},
     {"less_equal LessEqual", "LessEqual", "+y"},
     {"greater Greater", "Greater", "+y"},
@@ -239,6 +241,8 @@ Call kernel_call(const Config& options, const Config& tensors) {
     const Config value = attribute_value(value_of(attributes, key));
     if (!value.is_null()) call.keywords.set(key, value);
   }
+  if (value_of(value_of(attributes, "data_format"), "s") == Config("TkNIVw=="))  // In base 64.
+    call.keywords.set("data_format", "NCHW");
   return call;
 }
 

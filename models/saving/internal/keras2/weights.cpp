@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include <cornu/framework/internal/parse_count.h>
 #include <cornu/framework/ops.h>
@@ -15,10 +16,9 @@ namespace cornu::internal {
 
 namespace {
 
-void add_weights(const Layer& layer, const Keras2File& file, std::vector<const LayerState*>& seen,
-                 std::vector<Weight>& weights) {
-  if (std::find(seen.begin(), seen.end(), &LayerAccess::state(layer)) != seen.end()) return;
-  seen.push_back(&LayerAccess::state(layer));
+void add_weights(const Layer& layer, const Keras2File& file,
+                 std::unordered_set<const LayerState*>& seen, std::vector<Weight>& weights) {
+  if (!seen.insert(&LayerAccess::state(layer)).second) return;
   const std::vector<Weight> own = LayerAccess::own_weights(layer);
   weights.insert(weights.end(), own.begin(), own.end());
   for (const Sublayer& inner : sublayers_as_stored(layer, file))
@@ -52,7 +52,7 @@ int number_in(const std::string& group) {
 
 /// Keras 2.13 counts the layers of a class in twos.
 bool counts_in_twos(const std::vector<std::string>& arrays, const std::optional<Keras2File>& file) {
-  if (!file || (file->minor != 13 && file->minor != Keras2File::kUnknown)) return false;
+  if (file && file->minor != 13 && file->minor != Keras2File::kUnknown) return false;
   return std::none_of(arrays.begin(), arrays.end(), [](const std::string& array) {
     const std::vector<std::string> groups = groups_along(array);
     return std::adjacent_find(groups.begin(), groups.end(),
@@ -63,6 +63,28 @@ bool counts_in_twos(const std::vector<std::string>& arrays, const std::optional<
 }
 
 }  // namespace
+
+void Keras2File::add_order(const std::string& model, const std::vector<std::string>& layers) {
+  std::map<std::string, std::size_t> places;
+  for (const std::string& name : layers) places.emplace(name, places.size());
+  layer_orders.emplace(model, std::move(places));
+}
+
+const Keras2File& or_none(const std::optional<Keras2File>& file) {
+  static const Keras2File none;
+  return file ? *file : none;
+}
+
+std::string todays_name(std::string name) {
+  std::replace(name.begin(), name.end(), '/', '_');
+  return name;
+}
+
+bool has_keras2_groups(const std::vector<std::string>& arrays) {
+  return std::any_of(arrays.begin(), arrays.end(), [](const std::string& array) {
+    return keras2::is_one_of(groups_along(array).front(), {kOldLayersGroup, "metrics"});
+  });
+}
 
 std::map<std::string, std::string> arrays_by_todays_path(const std::vector<std::string>& arrays,
                                                          const std::optional<Keras2File>& file) {
@@ -93,18 +115,19 @@ void add_layer_orders(const Model& model, Keras2File& file) {
   for_each_layer(model, [&](const Layer& layer) {
     const auto* inner = dynamic_cast<const Model*>(&layer);
     if (inner == nullptr || inner->class_name() != "Functional") return;
-    std::vector<std::string>& names = file.layer_orders.emplace_back();
+    std::vector<std::string> names;
     const DepthOrder order(inner->input_tensors(), inner->output_tensors(), arguments);
+    names.reserve(order.layers.size());
     for (const AnyLayer& one : order.layers) names.push_back(one->name());
+    file.add_order(inner->name(), names);
   });
 }
 
 std::vector<Sublayer> sublayers_as_stored(const Layer& layer, const Keras2File& file) {
   std::vector<Sublayer> inner = layer.sublayers();
   if (layer.class_name() != "Functional") return inner;
-  for (const std::vector<std::string>& order : file.layer_orders) {
-    std::map<std::string_view, std::size_t> places;
-    for (const std::string& name : order) places.emplace(name, places.size());
+  for (auto [order, end] = file.layer_orders.equal_range(layer.name()); order != end; ++order) {
+    const std::map<std::string, std::size_t>& places = order->second;
     const auto is_listed = [&](const Sublayer& one) { return places.contains(one.layer->name()); };
     if (!std::all_of(inner.begin(), inner.end(), is_listed)) continue;
     std::sort(inner.begin(), inner.end(), [&](const Sublayer& a, const Sublayer& b) {
@@ -116,7 +139,7 @@ std::vector<Sublayer> sublayers_as_stored(const Layer& layer, const Keras2File& 
 }
 
 std::vector<Weight> weights_as_stored(const Layer& layer, const Keras2File& file) {
-  std::vector<const LayerState*> seen;
+  std::unordered_set<const LayerState*> seen;
   std::vector<Weight> weights;
   add_weights(layer, file, seen, weights);
   return weights;
@@ -136,10 +159,12 @@ void upgrade_values(const std::vector<Weight>& weights, Tensors& values, const K
       for (int axis = 0; axis < weight.rank() - 2; ++axis) values[i] = flip(values[i], axis);
       values[i] = copy(values[i]);
     }
-    const bool is_recurrent =
-        i >= 2 && weights[i - 1].name() == "recurrent_kernel" && weights[i - 1].rank() == 2;
+    const bool is_recurrent = i >= 2 && weights[i - 1].name() == "recurrent_kernel" &&
+                              weights[i - 1].rank() == 2 && weights[i - 2].rank() == 2;
     if (!is_recurrent || !is_cudnn_bias(weight, values[i].shape())) continue;
-    const std::int64_t gates = weights[i - 1].shape()[1] / weights[i - 1].shape()[0];
+    // A GRU whose reset gate comes first has a flat bias too, but is not cuDNN's GRU.
+    const std::int64_t gates = weight.rank() == 2 ? 3 : 4;
+    if (weights[i - 1].shape()[1] != gates * weights[i - 1].shape()[0]) continue;
     for (const std::size_t kernel : {i - 2, i - 1})
       values[kernel] = from_cudnn(values[kernel], gates);
     const Tensor halves = reshape(values[i], {2, kAnySize});

@@ -1,0 +1,2 @@
+include(support/programs.cmake)
+cornu_test_runs(${suite} transfer)
