@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <optional>
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
@@ -221,18 +223,26 @@ class GraphReader {
     }
   }
 
-  /// A shared layer's later call may need an entry further on, so it takes several passes.
+  /// A shared layer's later call may need an entry further on. It then waits for that one.
   void call_layers() {
-    for (const Entry* stuck = nullptr;; stuck = nullptr) {
-      bool moved = false;
-      for (Entry& entry : entries_) {
-        for (; entry.waits() && is_ready(entry); moved = true) call_next(entry);
-        if (entry.waits() && stuck == nullptr) stuck = &entry;
+    std::vector<std::size_t> queue(entries_.size());
+    std::iota(queue.begin(), queue.end(), 0);
+    std::vector<std::vector<std::size_t>> waiting_for(entries_.size());
+    for (std::size_t next = 0; next < queue.size(); ++next) {
+      const std::size_t position = queue[next];
+      for (Entry& entry = entries_[position]; entry.waits();) {
+        if (const std::optional<std::size_t> needed = missing_input(entry)) {
+          waiting_for[*needed].push_back(position);
+          break;
+        }
+        call_next(entry);
+        queue.insert(queue.end(), waiting_for[position].begin(), waiting_for[position].end());
+        waiting_for[position].clear();
       }
-      if (stuck == nullptr) return;
-      if (!moved) {
-        fail("the layers form a cycle, so that {} never gets its inputs.", name_of(*stuck->config));
-      }
+    }
+    for (const Entry& entry : entries_) {
+      if (entry.waits())
+        fail("the layers form a cycle, so that {} never gets its inputs.", name_of(*entry.config));
     }
   }
 
@@ -284,17 +294,21 @@ class GraphReader {
     return find(reference.at("config").at("keras_history"));
   }
 
-  bool is_ready(const Entry& entry) const {
+  /// The position of an entry that has yet to give an input of this one's next call.
+  std::optional<std::size_t> missing_input(const Entry& entry) const {
     const Config& node = entry.nodes[entry.results.size()];
     if (!node.is_map()) {
       fail<UnsupportedError>("the layer {} is connected as in Keras 2.", name_of(*entry.config));
     }
-    bool ready = true;
+    std::optional<std::size_t> missing;
     map_items(node, is_reference, [&](const Config& reference) {
-      ready = resolve(reference).defined() && ready;
+      if (!resolve(reference).defined()) {
+        const Config& history = reference.at("config").at("keras_history");
+        missing = positions_.at(history.as_list()[0].as_string());
+      }
       return Config();
     });
-    return ready;
+    return missing;
   }
 
   void call_next(Entry& entry) const {
