@@ -94,13 +94,15 @@ def odd_options(x):
     inner = keras.Sequential([layers.Dense(3, name="inner/a"), layers.Dense(3, name="inner/b")])
     inner.layers[0].trainable = False
     x = layers.Dense(3, layers.LeakyReLU(0.1), kernel_initializer=constant, name="block/dense")(x)
-    return layers.Dense(2, tf.nn.softmax)(inner(x)) * tf.cast(x[:, :, :1] != 0, "float32")
+    return layers.Dense(2, tf.nn.softmax)(inner(x)) * tf.cast(x[:, :, :1] > 0, "float32")
 
 
 def signals(x):
     return chain(
         x,
-        layers.Conv1D(4, 2, padding="causal", kernel_regularizer="l2", kernel_constraint="max_norm"),
+        layers.Conv1D(
+            4, 2, padding="causal", kernel_regularizer="l2", kernel_constraint="max_norm"
+        ),
         layers.SeparableConv1D(4, 2, padding="same"),
         layers.Conv1DTranspose(3, 3, 2),
         layers.SpatialDropout1D(0.1),
@@ -146,7 +148,8 @@ def pictures(x):
     )
 
 
-MODELS = [(f, STEPS) for f in (functions, time_major, cells, odd_options, signals)] + [(pictures, IMAGES)]
+MODELS = [(f, STEPS) for f in (functions, time_major, cells, odd_options, signals)]
+MODELS += [(pictures, IMAGES)]
 MODELS += [(f, PADDED) for f in (merged_masks, masked_decoder, masked_attention, shared_submodels)]
 OPTIMIZERS = [
     optimizers.SGD(0.1),
@@ -201,7 +204,9 @@ class Folder:
 
     def resumes(self, file, optimizer):
         model = build(lambda x: layers.Dense(2)(layers.Dense(4, "tanh")(x)), STEPS)
-        model.compile(type(optimizer).from_config(optimizer.get_config()), "mse", ["mae"], run_eagerly=True)
+        model.compile(
+            type(optimizer).from_config(optimizer.get_config()), "mse", ["mae"], run_eagerly=True
+        )
         targets = STEPS[..., :2]
         for _ in range(2):
             model.train_on_batch(STEPS, targets)
