@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/attention/attention.h>
 #include <cornu/layers/attention/multi_head_attention.h>
@@ -73,14 +74,22 @@ std::shared_ptr<const Graph> graph_of(const Layer& layer) {
   return ModelAccess::state(*model).graph;
 }
 
-/// Attention that reads a side input treats each step of its query apart.
+/// Attention that reads a side input treats each step of its query apart, unless it counts them.
 bool attends_to_side(const Layer& layer, const CallOptions& options,
                      const std::vector<Kind>& inputs) {
   const bool side_values =
       std::all_of(inputs.begin() + 1, inputs.end(), [](Kind kind) { return kind == Kind::side; });
   const bool is_attention = dynamic_cast<const ScoredAttention*>(&layer) != nullptr ||
                             dynamic_cast<const ProjectedAttention*>(&layer) != nullptr;
-  return is_attention && inputs.size() > 1 && side_values && !options.use_causal_mask;
+  if (!is_attention || inputs.size() < 2 || !side_values) return false;
+  const CopyScope unsaved;  // Its initializers need not be of a kind that a file can hold.
+  const Config config = layer.get_config();
+  const Config* window = config.find("sliding_window");
+  if (options.use_causal_mask || (window != nullptr && !window->is_null())) {
+    refuse_to_stream(layer, text("with {} what a step sees depends on its place in the sequence.",
+                                 options.use_causal_mask ? "use_causal_mask" : "sliding_window"));
+  }
+  return true;
 }
 
 /// Throws unless each of `results` has the steps on axis 1.

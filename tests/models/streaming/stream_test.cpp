@@ -290,6 +290,10 @@ TEST(Stream, NamesTheLayerThatCannotStreamAndWhy) {
   EXPECT_TRUE(refuses(x - mean(x, 1, true), {"Mean", "other steps"}));
   EXPECT_TRUE(refuses(Concatenate({.axis = 1})({x, table}), {"Concatenate", "other steps"}));
   EXPECT_TRUE(refuses(MultiHeadAttention(1, 2)({x, x}), {"MultiHeadAttention", "other steps"}));
+  EXPECT_TRUE(refuses(MultiHeadAttention(1, 2, {.sliding_window = 2})({x, table}),
+                      {"MultiHeadAttention", "sliding_window", "its place"}));
+  EXPECT_TRUE(refuses(MultiHeadAttention(1, 2)({x, table}, {.use_causal_mask = true}),
+                      {"use_causal_mask", "its place"}));
   EXPECT_TRUE(refuses(Dot(2)({x, x}), {"Dot", "axis 1"}));
   EXPECT_TRUE(refuses(Add()({x, tile(table, {1, kSteps, 1})}), {"Add", "number of steps"}));
   EXPECT_TRUE(refuses(Add()({x, GRU(2, {.name = "gist"})(x)}), {"Add", "\"gist\"", "end of the"}));
