@@ -36,6 +36,8 @@ struct Value {
   Kind kind = Kind::side;
   /// For a summary, the layer that made it one.
   std::string source = {};
+  /// For a side value, the calls of RepeatVector whose steps it may have.
+  std::set<int> repeats = {};
   /// Whether every chunk needs it, and not just the first.
   bool needed = false;
 };
@@ -123,7 +125,10 @@ void require_stateless(const Layer& layer) {
 
 class Planner {
  public:
-  Planner(const Model& model, const StreamOptions& options) : model_(model), options_(options) {}
+  /// `following` numbers the calls of RepeatVector that are to follow the steps of each chunk. A
+  /// plan that fails where another such call meets a sequence adds that one.
+  Planner(const Model& model, const StreamOptions& options, std::set<int>& following)
+      : model_(model), options_(options), following_(following), followed_(following.size()) {}
 
   StreamPlan plan() {
     plan_.graph = graph_of(model_);
@@ -221,16 +226,45 @@ class Planner {
   Tensors walk(const Graph& graph, const Tensors& inputs, const std::string& prefix) {
     const auto caller = [&](const Layer& layer, const Tensors& arguments,
                             const CallOptions& options) {
-      if (graph_of(layer)) return add_nested(layer, arguments, options, prefix);
-      if (value_of(arguments[0]).kind == Kind::sequence) {
-        if (auto carrier = make_carrier(layer, arguments[0])) {
-          return add_carrier(layer, std::move(carrier), arguments[0], options, prefix);
-        }
+      try {
+        return add_any(layer, arguments, options, prefix);
+      } catch (const UnsupportedError&) {
+        // Only the innermost call knows which values met.
+        if (following_.size() == followed_) following_.merge(repeats_in(arguments));
+        throw;
       }
-      if (spreads_over_steps(layer, arguments[0])) return add_repeating(layer, arguments[0]);
-      return add_plain(layer, arguments, options);
     };
     return graph.run(inputs, caller, false);
+  }
+
+  std::set<int> repeats_in(const Tensors& probes) {
+    std::set<int> all;
+    for (const Tensor& probe : probes) {
+      const std::set<int>& own = value_of(probe).repeats;
+      all.insert(own.begin(), own.end());
+    }
+    return all;
+  }
+
+  Tensors add_any(const Layer& layer, const Tensors& inputs, const CallOptions& options,
+                  const std::string& prefix) {
+    if (graph_of(layer)) return add_nested(layer, inputs, options, prefix);
+    if (value_of(inputs[0]).kind == Kind::sequence) {
+      if (auto carrier = make_carrier(layer, inputs[0])) {
+        return add_carrier(layer, std::move(carrier), inputs[0], options, prefix);
+      }
+    }
+    std::set<int> repeats = repeats_in(inputs);
+    if (may_spread_over_steps(layer, inputs[0])) {
+      const int number = repeat_count_++;
+      if (following_.contains(number)) return add_repeating(layer, inputs[0]);
+      repeats = {number};
+    }
+    Tensors results = add_plain(layer, inputs, options);
+    for (const Tensor& y : results) {
+      if (y.rank() > 2 && value_of(y).kind == Kind::side) value_of(y).repeats = repeats;
+    }
+    return results;
   }
 
   void check_mask(const Layer& layer, const Tensor& x, const Tensor& mask) {
@@ -250,12 +284,13 @@ class Planner {
       const Tensor x = conformed(inputs[i], graph->inputs()[i]);
       const Value& value = value_of(inputs[i]);
       inner.push_back(add_value(x.shape(), x.dtype(), value.kind, value.source));
+      value_of(inner.back()).repeats = value.repeats;
     }
     add_call({.graph = graph}, arguments_of(inputs, options), inner);
     return walk(*graph, inner, prefix + layer.name() + "/");
   }
 
-  bool spreads_over_steps(const Layer& layer, const Tensor& x) {
+  bool may_spread_over_steps(const Layer& layer, const Tensor& x) {
     if (dynamic_cast<const RepeatVector*>(&layer) == nullptr) return false;
     return value_of(x).kind == Kind::side &&
            (declared_steps_.contains(kAnySize) ||
@@ -360,6 +395,9 @@ class Planner {
 
   const Model& model_;
   const StreamOptions& options_;
+  std::set<int>& following_;
+  std::size_t followed_;
+  int repeat_count_ = 0;
   StreamPlan plan_;
   std::map<const TensorImpl*, Value> values_;
   /// For each call, what it reads for every chunk, and what it gives.
@@ -371,7 +409,14 @@ class Planner {
 }  // namespace
 
 StreamPlan plan_stream(const Model& model, const StreamOptions& options) {
-  return Planner(model, options).plan();
+  for (std::set<int> following;;) {
+    const std::size_t count = following.size();
+    try {
+      return Planner(model, options, following).plan();
+    } catch (const UnsupportedError&) {
+      if (following.size() == count) throw;
+    }
+  }
 }
 
 }  // namespace cornu::internal

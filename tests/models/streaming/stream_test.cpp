@@ -148,6 +148,15 @@ TEST(Stream, SpreadsSideInputsOverTheSteps) {
   expect_streams(model, {noise({kRows, kSteps, 2}, 1), noise({kRows, kSteps}, 2)});
 }
 
+TEST(Stream, StretchesOnlyTheRepeatVectorsThatMeetTheSequence) {
+  const Tensor x = sequence_input(), side = Input({2}), inner = sequence_input();
+  const Tensor gist = GRU(2)(RepeatVector(4)(side));
+  const Tensor clock = Model(inner, every_step()(inner))(RepeatVector(kSteps)(gist));
+  const Tensor attended = MultiHeadAttention(1, 2)({x, every_step()(RepeatVector(3)(side))});
+  expect_streams(Model({x, side}, {Concatenate()({x, clock}), attended, gist}),
+                 {noise({kRows, kSteps, 2}, 1), noise({kRows, 2}, 2)});
+}
+
 TEST(Stream, TakesAMaskFromAnInputOrFromTheData) {
   const Tensor data = noise({kRows, kSteps, 2}, 2), keep = any(padded_data() != 0, -1);
   const Tensor x = sequence_input(), mask = Input({kAnySize}, DType::bool_);
