@@ -1,7 +1,12 @@
 #include <cornu/layers/recurrent/internal/unrolled_loop.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <utility>
+#include <vector>
 
+#include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/tape.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
@@ -11,6 +16,24 @@
 #include <cornu/layers/recurrent/internal/sequence_masks.h>
 
 namespace cornu::internal {
+
+namespace {
+
+/// What a cell reads in place of padding. A zero gradient times NaN is still NaN, so this must be
+/// neither NaN nor a point at which the cell has no derivative, as zero is for one that divides by
+/// its input's spread. A real step is safe, but only a traceable cell is sure to keep it to its row.
+Operand filler_for(const RNN& layer, const Tensor& x, const Tensor& mask) {
+  RecurrentState& loop = RecurrentAccess::state(layer);
+  const StepFacts facts{x.shape()[0], x.shape()[2], RecurrentAccess::training(), true};
+  const bool is_needed = open_tapes() > 0 && loop.traits.is_traced() && x.size() > 0;
+  if (!is_needed || !loop.tracer.admits(layer.cell(), facts)) return 0;
+  const std::vector<std::uint8_t> keeps = mask.to_vector<std::uint8_t>();
+  const std::int64_t slot = std::find(keeps.begin(), keeps.end(), 1) - keeps.begin();
+  if (slot == mask.size()) return 1;
+  return stop_gradient(x)[{slot / x.shape()[1], slot % x.shape()[1]}];
+}
+
+}  // namespace
 
 CellOutput run_unrolled(const RNN& layer, const Tensor& x, const Tensor& mask, Tensors states,
                         bool flip_output) {
@@ -30,6 +53,8 @@ CellOutput run_unrolled(const RNN& layer, const Tensor& x, const Tensor& mask, T
     }
     return shapes;
   }
+  const Tensor keep = mask.defined() ? expand_dims(mask, -1) : Tensor();
+  const Tensor filled = mask.defined() ? where(keep, x, filler_for(layer, x, mask)) : x;
   if (states.empty()) states = cell.get_initial_state(batch);
   if (steps == 0) {
     const Shape shape{batch, 0, cell.output_size()};
@@ -37,9 +62,8 @@ CellOutput run_unrolled(const RNN& layer, const Tensor& x, const Tensor& mask, T
   }
 
   // One unstack and one stack keep the backward pass linear in the steps, where a slice for each
-  // would not. Padding is zeroed first, as a zero gradient times NaN is still NaN.
-  const Tensor keep = mask.defined() ? expand_dims(mask, -1) : Tensor();
-  const Tensors inputs = unstack(mask.defined() ? where(keep, x, 0) : x, 1);
+  // would not.
+  const Tensors inputs = unstack(filled, 1);
   const Tensors keeps = mask.defined() ? unstack(keep, 1) : Tensors();
 
   SequenceMasks dropout_masks;

@@ -89,6 +89,17 @@ TEST(TracedCell, TakesABatchThatIsAllPadding) {
                           sequences(mask), {.initial_state = states_for(design, 2), .mask = mask}));
 }
 
+TEST(TracedCell, KeepsPaddingFromACellThatHasNoDerivativeAtZero) {
+  const RNN layer = layer_for({"", {3}, 3, {{kFeatures, 3}}, [](auto& x, auto& s, auto& w) {
+                                 const Tensor z = matmul(x, w[0]);
+                                 const Tensor h = tanh(s[0] + z / (stddev(z, -1, true) + 0.1));
+                                 return CellOutput{h, {h}};
+                               }});
+  for (const Tensor& mask : {ragged_mask(), mask_of({"00", "01"}), mask_of({"00"})}) {
+    EXPECT_TRUE(paths_agree(layer, sequences(mask), {.mask = mask}));
+  }
+}
+
 TEST(TracedCell, AgreesAcrossThreadsBandsAndChunks) {
   const Tensor mask = noise({170, 4}, 3) > -1;
   const RNN layer = layer_for(lstm_design(37), {.return_sequences = true});
