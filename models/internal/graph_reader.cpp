@@ -15,6 +15,7 @@
 #include <cornu/layers/internal/mask_nodes.h>
 #include <cornu/layers/internal/tensor_config.h>
 #include <cornu/layers/operations/internal/op_nodes.h>
+#include <cornu/layers/recurrent/cell.h>
 #include <cornu/models/internal/keras_graph.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/structure.h>
@@ -122,7 +123,7 @@ class CallReader {
     const CallStyle style = call_style(layer_);
     const std::vector<Config>& args = saved_.form.at("args").as_list();
     const auto parameters = parameters_of(style);
-    if (style == CallStyle::custom && !args.empty()) {
+    if (style == CallStyle::custom && !is_cell() && !args.empty()) {
       inputs_ = tensors(saved_.form.at("args"));
       if (args.size() == 1) name_inputs(args.front());
       return;
@@ -130,7 +131,7 @@ class CallReader {
     if (args.size() > parameters.size())
       fail("it takes {} arguments, but is given {}.", parameters.size(), args.size());
     for (std::size_t i = 0; i < args.size(); ++i) kwargs.set(parameters[i], args[i]);
-    for (const std::string_view key : {"inputs", "sequences", "x", "query", "value", "key"}) {
+    for (const std::string_view key : {"inputs", "sequences", "sequence", "x", "query", "value", "key"}) {
       const Config* found = kwargs.find(key);
       if (found == nullptr) continue;
       if (!found->is_null()) {
@@ -142,7 +143,10 @@ class CallReader {
     }
   }
 
+  bool is_cell() const { return layer_.get_if<Cell>() != nullptr; }
+
   std::vector<std::string_view> parameters_of(CallStyle style) const {
+    if (is_cell()) return {"inputs", "states", "training"};
     if (style == CallStyle::multi_head) {
       return {"query", "value", "key", "query_mask", "value_mask", "key_mask", "attention_mask"};
     }
@@ -180,7 +184,7 @@ class CallReader {
   }
 
   void read_keyword(const std::string& key, const Config& value) {
-    if (key == "initial_state") {
+    if (key == "initial_state" || (key == "states" && is_cell())) {
       options_.initial_state = tensors(value);
     } else if (key == "training") {
       options_.training = value.as_bool();

@@ -38,9 +38,13 @@ Config nested_states(const AnyLayer& layer, const Config& states) {
   std::vector<const RNN*> directions = {layer.get_if<RNN>()};
   if (const auto* pair = layer.get_if<Bidirectional>())
     directions = {&pair->forward_layer(), &pair->backward_layer()};
-  if (directions.front() == nullptr) return states;
   Config nested = Config::list();
   std::size_t next = 0;
+  if (const auto* cell = layer.get_if<Cell>()) {
+    nest_states(*cell, states, next, nested);
+    return nested;
+  }
+  if (directions.front() == nullptr) return states;
   for (const RNN* direction : directions) nest_states(direction->cell(), states, next, nested);
   return nested;
 }

@@ -10,6 +10,7 @@
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/mask_nodes.h>
 #include <cornu/layers/operations/internal/op_nodes.h>
+#include <cornu/layers/recurrent/cell.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/node_order.h>
 #include <cornu/models/internal/structure.h>
@@ -141,6 +142,8 @@ void KerasGraph::find_caveats(const Graph& graph) {
     };
     if (node->layer.get_if<MaskOf>() != nullptr)
       add("reads a mask that no operation of Keras's computes, so only cornu can load the file.");
+    if (node->layer.get_if<Cell>() != nullptr && node->options.initial_state.empty())
+      add("is given no states, which Keras needs, so only cornu can load the file.");
     if (node->rules.training_wins && node->options.training)
       add("keeps its `training` whatever the caller says, but in Keras 3 the caller's wins.");
     if (!has_masked_input(*node)) continue;
@@ -208,7 +211,8 @@ SavedCall KerasGraph::write_call(const Node& node) {
   if (!options.initial_state.empty()) {
     Config states = Config::list();
     for (const Tensor& state : options.initial_state) states.push_back(refer(state));
-    kwargs.set("initial_state", nested_states(node.layer, states));
+    kwargs.set(node.layer.get_if<Cell>() != nullptr ? "states" : "initial_state",
+               nested_states(node.layer, states));
   }
   for (const auto& [name, field] : kTensorKeywords) {
     if ((options.*field).defined())

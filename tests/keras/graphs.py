@@ -101,12 +101,21 @@ def shared_with_nested() -> Model:
     return keras.Model(steps, inner(shared(steps)))
 
 
+def bare_cells() -> Model:
+    """One step of a decoder, with the states given by position and by keyword."""
+    x, h = keras.Input((2,)), keras.Input((2,))
+    y, states = layers.LSTMCell(2)(x, [h, x])
+    y, _ = layers.GRUCell(2)(y, states=[states[1]])
+    return keras.Model([x, h], layers.SimpleRNNCell(2)(y, h)[0])
+
+
 GRAPHS = [
     Graph("translator", translator, (IDS, IDS[::-1]), lambda: translator(explicit=True)),
     Graph("transformer", transformer, (IDS,), lambda: transformer(explicit=True)),
     Graph("attention inside", attention_inside, (IDS,), from_cornu=False),
     Graph("order", order, (STEPS, IDS)),
     Graph("structures", structures, (STEPS, IDS)),
+    Graph("bare cells", bare_cells, (STEPS[:, 0], STEPS[:, 1]), h5=False),
     Graph("wrapped", wrapped, (STEPS,), h5=False),
     Graph("shared with nested", shared_with_nested, (STEPS,), h5=False, way_back=False),
 ]

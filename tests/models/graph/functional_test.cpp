@@ -166,6 +166,25 @@ TEST(Functional, LetsTheCallerOverruleANodesTrainingUnlessItsFileSaysOtherwise) 
   EXPECT_TRUE(mentions(warnings.messages.at(0), {"training", "Keras 3"}));
 }
 
+TEST(FunctionalConfig, GivesABareCellItsStatesAsKerasDoes) {
+  const Tensor x = Input({2}), h = Input({3});
+  const Model model({x, h}, GRUCell(3, {.name = "cell"}).outputs(x, {.initial_state = h}));
+  const Config call = saved_call(model, "cell");
+  EXPECT_EQ(call.at("kwargs").keys(), Names{"states"});
+
+  const Config by_position = edited_config(model, [&](Config& entry) {
+    if (entry.at("name") != Config("cell")) return;
+    const Config args = Config::list({call.at("args").as_list()[0], call.at("kwargs").at("states")});
+    entry.set("inbound_nodes", Config::list({Config::map({{"args", args}})}));
+  });
+  const Model from_keras = AnyLayer::from_config(by_position);
+  from_keras.set_weights(model.get_weights());
+  const Tensors data = {noise({2, 2}, 1), noise({2, 3}, 2)};
+  for (const Model& twin : {reloaded(model), from_keras}) {
+    EXPECT_TRUE(is_close(twin.predict_outputs(data)[1], model.predict_outputs(data)[1]));
+  }
+}
+
 TEST(FunctionalConfig, RefusesCyclesAndReferencesToNothing) {
   const Tensor x = Input({2}, {.name = "x"});
   const Model model(x, dense(2, "b")(dense(2, "a")(x)));
