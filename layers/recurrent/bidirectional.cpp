@@ -180,7 +180,8 @@ Tensors Bidirectional::call_all(const Tensors& inputs, const CallOptions& option
   const std::array<internal::Direction, 2> directions = {
       {{forward, forward.go_backwards(), given.first(cut)},
        {backward, !backward.go_backwards(), given.subspan(cut)}}};
-  const auto [outputs, states] = internal::run_sequence(*this, directions, inputs.front());
+  const Tensor x = internal::with_step_mask(inputs.front(), inputs.front().mask());
+  const auto [outputs, states] = internal::run_sequence(*this, directions, x);
 
   if (!internal::NoPenalties::active() &&
       (activity_regularizer(forward).has_value() || activity_regularizer(backward).has_value())) {
@@ -191,7 +192,7 @@ Tensors Bidirectional::call_all(const Tensors& inputs, const CallOptions& option
   }
 
   Tensors results = merge(merge_mode_, outputs);
-  const Tensor mask = inputs.front().mask();
+  const Tensor mask = x.mask();
   if (forward.return_sequences() && mask.defined()) {
     for (Tensor& result : results) result = result.with_mask(mask);
   }

@@ -112,8 +112,9 @@ void RNN::build(const Shape& input) const {
 
 Tensors RNN::call_all(const Tensors& inputs, const CallOptions& options) const {
   const internal::Direction direction{*this, go_backwards(), options.initial_state};
-  auto [results, states] = internal::run_sequence(*this, {&direction, 1}, inputs.front());
-  const Tensor mask = inputs.front().mask();
+  const Tensor x = internal::with_step_mask(inputs.front(), inputs.front().mask());
+  auto [results, states] = internal::run_sequence(*this, {&direction, 1}, x);
+  const Tensor mask = x.mask();
   // Keras passes the mask on as it came, even where go_backwards has reversed the steps.
   if (return_sequences() && mask.defined()) results[0] = results[0].with_mask(mask);
   if (return_state()) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/internal/image_cell.h>
@@ -62,8 +63,10 @@ void check_features(const Layer& owner, const Cell& cell, const Shape& shape) {
   }
 }
 
+bool has_spare_axis(const Tensor& mask) { return mask.rank() == 3 && mask.shape().back() == 1; }
+
 void check_mask(const Layer& owner, const Tensor& mask) {
-  if (!mask.defined() || mask.rank() == 2) return;
+  if (!mask.defined() || mask.rank() == 2 || has_spare_axis(mask)) return;
   fail<ShapeError>(
       "{} needs a mask of shape (batch, steps), but got {}.\n"
       "Give it one value for each step, with {{.mask = ...}}.",
@@ -136,6 +139,11 @@ void check_sequence_call(const Layer& owner, std::initializer_list<const RNN*> d
     if (layer->stateful()) check_stateful_batch(owner, *layer, x.shape());
   }
   if (!options.initial_state.empty()) check_states(owner, options.initial_state, states);
+}
+
+Tensor with_step_mask(const Tensor& x, const Tensor& mask) {
+  if (!mask.defined()) return x;
+  return x.with_mask(x.rank() == 3 && has_spare_axis(mask) ? squeeze(mask, -1) : mask);
 }
 
 void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions& options) {

@@ -12,6 +12,9 @@ namespace cornu::internal {
 void check_sequence_call(const Layer& owner, std::initializer_list<const RNN*> directions,
                          const Tensors& inputs, const CallOptions& options);
 
+/// `x` with `mask`, which for a sequence of vectors may have a last axis of size 1, as in Keras.
+Tensor with_step_mask(const Tensor& x, const Tensor& mask);
+
 /// Checks a call of a cell as a layer.
 void check_step_call(const Cell& cell, const Tensors& inputs, const CallOptions& options);
 

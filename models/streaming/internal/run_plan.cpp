@@ -7,6 +7,7 @@
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/padded_rank.h>
 #include <cornu/layers/internal/penalties.h>
+#include <cornu/layers/recurrent/internal/input_checks.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/streaming/internal/stream_plan.h>
 
@@ -52,7 +53,7 @@ class ChunkRun {
     if (!planned.graph && !planned.carrier) return layer.outputs(inputs, options);
 
     Tensors masked = inputs;
-    if (options.mask.defined()) masked[0] = masked[0].with_mask(options.mask);
+    masked[0] = with_step_mask(inputs[0], options.mask.defined() ? options.mask : inputs[0].mask());
     if (planned.carrier) {
       if (is_waiting(memory)) take_initial_state(options.initial_state, memory);
       memory.waiting.clear();

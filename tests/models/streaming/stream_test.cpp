@@ -169,6 +169,21 @@ TEST(Stream, TakesAMaskFromAnInputOrFromTheData) {
                        layer(data, {.mask = keep})[{kAll, 4}], 1e-5));
 }
 
+TEST(Stream, TakesAMaskWithALastAxisOfOneAsItsLayersDo) {
+  const Tensor keep = any(padded_data() != 0, -1), column = expand_dims(keep, -1);
+  for (const std::int64_t features : {1, 2}) {
+    const Tensor data = noise({kRows, kSteps, features}, 2);
+    const LSTM layer = every_step();
+    for (const AnyLayer& any_layer : {AnyLayer(layer), AnyLayer(Bidirectional(layer))}) {
+      const Tensor got = (*any_layer)(data, {.mask = column});
+      EXPECT_TRUE(is_same(got, (*any_layer)(data, {.mask = keep})));
+      EXPECT_TRUE(is_same(got.mask(), keep));
+    }
+    const Tensor x = Input({kAnySize, features}), mask = Input({kAnySize, 1}, DType::bool_);
+    expect_streams(Model({x, mask}, layer(x, {.mask = mask})), {data, column}, {}, 2);
+  }
+}
+
 TEST(Stream, CarriesTheHistoryOfCausalConvolutions) {
   const Tensor x = sequence_input();
   const Tensor a =
