@@ -1,6 +1,7 @@
 #include <cornu/framework/internal/step/trace.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <cornu/framework/internal/broadcast.h>
@@ -60,6 +61,12 @@ std::vector<int> offsets_along(const std::vector<Axis>& axes, std::int64_t first
     offsets.swap(longer);
   }
   return offsets;
+}
+
+/// What a tensor of `dtype` makes of `number`.
+double held_in(DType dtype, double number) {
+  if (dtype == DType::bool_) return number != 0 ? 1 : 0;
+  return is_floating(dtype) ? number : std::trunc(number);
 }
 
 bool is_traced(const Tensor& x) { return x.defined() && is_placeholder(x); }
@@ -161,15 +168,14 @@ step::Value StepTrace::lower(const StepBuilder& lowered, const Tensors& inputs,
     x.reserve(inputs.size());
     for (const Tensor& input : inputs) x.push_back(value_of(input, shape));
   }
-  const bool gives_truth = output.dtype() == DType::bool_;
   switch (lowered.form()) {
     case Form::copy:
-      if (!gives_truth || inputs[0].dtype() == DType::bool_) return value_of(inputs[0]);
+      if (output.dtype() != DType::bool_ || inputs[0].dtype() == DType::bool_)
+        return value_of(inputs[0]);
       x.push_back(value_of(inputs[0]));
       return graph_.compare(Comparison::not_equal, x[0], graph_.constant(0));
     case Form::fill:
-      return graph_.constant(gives_truth ? (lowered.value() != 0 ? 1 : 0) : lowered.value(),
-                             per_row(shape.count()));
+      return graph_.constant(held_in(output.dtype(), lowered.value()), per_row(shape.count()));
     case Form::unary:
       return graph_.unary(lowered.detail<Unary>(), x[0]);
     case Form::binary:

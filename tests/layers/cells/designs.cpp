@@ -191,7 +191,8 @@ std::vector<Design> pointwise_designs() {
        [](T x, Ts s, Ts w) {
          const Tensor z = clip(matmul(x, w[0]) + matmul(s[0], w[1]), -0.5, 0.7);
          const Tensor fired = (z > 0.1) & ~(s[0] >= 0.3);
-         return only(where(fired, z, maximum(z, s[0]) - minimum(0.2, z)) + z * (1 - fired) / 2);
+         return only(where(fired, z, maximum(z, s[0]) - minimum(0.2, z)) +
+                     z * (1 - fired) / full_like(fired, 2.5, DType::int32));
        }},
       {"straight_through",
        {4},
