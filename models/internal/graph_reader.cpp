@@ -131,7 +131,8 @@ class CallReader {
     if (args.size() > parameters.size())
       fail("it takes {} arguments, but is given {}.", parameters.size(), args.size());
     for (std::size_t i = 0; i < args.size(); ++i) kwargs.set(parameters[i], args[i]);
-    for (const std::string_view key : {"inputs", "sequences", "sequence", "x", "query", "value", "key"}) {
+    for (const std::string_view key :
+         {"inputs", "sequences", "sequence", "x", "query", "value", "key"}) {
       const Config* found = kwargs.find(key);
       if (found == nullptr) continue;
       if (!found->is_null()) {

@@ -21,7 +21,8 @@ namespace {
 
 /// What a cell reads in place of padding. A zero gradient times NaN is still NaN, so this must be
 /// neither NaN nor a point at which the cell has no derivative, as zero is for one that divides by
-/// its input's spread. A real step is safe, but only a traceable cell is sure to keep it to its row.
+/// its input's spread. A real step is safe, but only a traceable cell is sure to keep it to its
+/// row.
 Operand filler_for(const RNN& layer, const Tensor& x, const Tensor& mask) {
   RecurrentState& loop = RecurrentAccess::state(layer);
   const StepFacts facts{x.shape()[0], x.shape()[2], RecurrentAccess::training(), true};

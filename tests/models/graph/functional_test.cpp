@@ -174,7 +174,8 @@ TEST(FunctionalConfig, GivesABareCellItsStatesAsKerasDoes) {
 
   const Config by_position = edited_config(model, [&](Config& entry) {
     if (entry.at("name") != Config("cell")) return;
-    const Config args = Config::list({call.at("args").as_list()[0], call.at("kwargs").at("states")});
+    const Config args =
+        Config::list({call.at("args").as_list()[0], call.at("kwargs").at("states")});
     entry.set("inbound_nodes", Config::list({Config::map({{"args", args}})}));
   });
   const Model from_keras = AnyLayer::from_config(by_position);
