@@ -170,6 +170,7 @@ RandomRotation::RandomRotation(const Interval& factor, const WarpOptions& option
 
 void RandomRotation::describe(Fields& fields) {
   describe_factor(fields, "factor", factor_);
+  fields.harmless("value_range");  // Early releases of Keras 3 saved it, and never read it.
   Warp::describe(fields);
 }
 

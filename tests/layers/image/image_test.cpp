@@ -146,6 +146,13 @@ TEST(RandomCrop, TakesEveryWindowInTrainingAndResizesAtInference) {
   EXPECT_EQ(trained(RandomCrop(5, 2), squares()).shape(), (Shape{1, 5, 2, 1}));
 }
 
+TEST(RandomRotation, LoadsWithTheRangeThatEarlyReleasesSaved) {
+  const Config options = Config::map({{"factor", 0.1}, {"value_range", Config::list({0, 255})}});
+  const AnyLayer layer =
+      AnyLayer::from_config(Config::map({{"class_name", "RandomRotation"}, {"config", options}}));
+  EXPECT_TRUE(is_same((*layer)(squares()), squares()));
+}
+
 TEST(Augmentation, ThatCornuLacksPredictsKeepsItsOptionsAndRefusesToTrain) {
   Config options = Config::map({{"factor", Config::list({0.1, 0.2})}, {"seed", Config()}});
   const auto load = [&] {
