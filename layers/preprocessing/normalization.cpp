@@ -67,6 +67,11 @@ void Normalization::describe(Fields& fields) {
     fail("mean and variance must be given together, but only one is.");
   }
   if (!given_mean_.defined()) return;
+  // Early releases of Keras 3 take statistics that were computed with keepdims.
+  for (Tensor* values : {&given_mean_, &given_variance_}) {
+    while (values->rank() > std::ssize(axis_) && values->shape().front() == 1)
+      *values = squeeze(*values, 0);
+  }
   if (given_mean_.shape() != given_variance_.shape() || given_mean_.rank() > std::ssize(axis_)) {
     fail<ShapeError>(
         "mean and variance must have one shape, with no more than the {} axes that axis names, but "

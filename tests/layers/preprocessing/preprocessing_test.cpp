@@ -217,6 +217,11 @@ TEST(Normalization, SkipsPaddingAndSurvivesAConstantFeature) {
   EXPECT_TRUE(is_close(layer(Tensor({{3.0f, 5.0f}})), zeros({1, 2})));
 }
 
+TEST(Normalization, TakesStatisticsThatKeptTheirAxes) {
+  const Normalization layer({.mean = Tensor({{1.0F, 2.0F}}), .variance = Tensor({{4.0F, 1.0F}})});
+  EXPECT_TRUE(is_close(layer(Tensor({{3.0F, 5.0F}})), Tensor({{1.0F, 3.0F}})));
+}
+
 TEST(Normalization, IsSavedAndDifferentiated) {
   const Normalization given(
       {.mean = Tensor({1.0, 2.0}), .variance = Tensor({4.0, 0.25}), .dtype = DType::float64});
