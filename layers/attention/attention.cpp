@@ -49,7 +49,7 @@ Tensors ScoredAttention::call_all(const Tensors& inputs, const CallOptions& opti
 
   Tensor allowed = in.value_mask.defined() ? expand_dims(in.value_mask, -2) : Tensor();
   if (options.use_causal_mask)
-    allowed = both_masks(allowed, position_offsets(logits.shape()[-2], logits.shape()[-1]) >= 0);
+    allowed = both_masks(allowed, position_offsets(in.query, logits.shape()) >= 0);
   if (allowed.defined()) {
     logits = widened(logits);
     logits = where(allowed, logits, logits - kMaskPenalty);

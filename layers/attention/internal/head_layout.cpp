@@ -65,7 +65,7 @@ Tensor HeadLayout::allowed(const AttentionSources& in, const CallOptions& option
           "Give an attention_mask instead.",
           attended_);
     }
-    const Tensor offsets = position_offsets(scores[-2], scores[-1]);
+    const Tensor offsets = position_offsets(in.query, scores);
     if (options.use_causal_mask) mask = both_masks(mask, offsets >= 0);
     if (sliding_window) mask = both_masks(mask, abs(offsets) < *sliding_window);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 
@@ -68,8 +69,9 @@ void check_attention_inputs(const Layer& layer, const Tensors& inputs, const Cal
   check_mask("key_mask", options.key_mask, key);
 }
 
-Tensor position_offsets(std::int64_t queries, std::int64_t keys) {
-  return expand_dims(arange(queries), 1) - arange(keys);
+Tensor position_offsets(const Tensor& query, const Shape& scores) {
+  if (is_placeholder(query)) return placeholder({scores[-2], scores[-1]}, DType::int32);
+  return expand_dims(arange(scores[-2]), 1) - arange(scores[-1]);
 }
 
 Tensor both_masks(const Tensor& a, const Tensor& b) {

@@ -24,8 +24,9 @@ inline bool may_agree(std::int64_t a, std::int64_t b) {
   return a == b || a == kAnySize || b == kAnySize;
 }
 
-/// Each query's position less each key's, as (queries, keys).
-Tensor position_offsets(std::int64_t queries, std::int64_t keys);
+/// Each query's position less each key's, in the shape of the last two axes of `scores`. It is a
+/// placeholder if `query` is one.
+Tensor position_offsets(const Tensor& query, const Shape& scores);
 
 /// Where both masks are true. Either may be undefined.
 Tensor both_masks(const Tensor& a, const Tensor& b);
