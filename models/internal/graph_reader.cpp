@@ -8,6 +8,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/framework/ops/logic.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -80,6 +81,10 @@ class CallReader {
     const Tensors all = arguments_of(inputs_, options_);
     if (std::none_of(all.begin(), all.end(), [](const Tensor& x) { return x.is_symbolic(); }))
       fail("it is called on no tensor of the graph.");
+    if (own == nullptr && options_.mask.defined() && layer_->class_name() == "Softmax") {
+      // Keras broadcasts this layer's mask, as it would a term of a sum, and rounds a real one.
+      options_.mask = (options_.mask > 0.5) & ones_like(all.front(), DType::bool_);
+    }
     return with_rules(layer_->outputs(inputs_, options_), std::move(rules));
   }
 
