@@ -1,70 +1,37 @@
 #include <cornu/layers/internal/symbolic_call.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
+#include <exception>
 #include <utility>
 #include <vector>
 
 #include <cornu/framework/internal/message.h>
-#include <cornu/layers/convolution/window_layer.h>
 #include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/internal/node.h>
+#include <cornu/layers/internal/open_sizes.h>
 
 namespace cornu::internal {
 
 namespace {
 
-/// Open sizes are found by calling twice, with other sizes in their place.
-struct Guess {
-  std::array<std::int64_t, 2> open_sizes;
-  /// Whether a size that another argument has on that axis comes first.
-  bool borrows;
-};
-
-// The first are large enough to pass through pooling, and prime, so that no reshape fits by luck.
-// The last are for layers that halve a size several times, and then double it again.
-constexpr std::array<Guess, 3> kGuesses = {
-    {{{83, 89}, false}, {{83, 89}, true}, {{960, 1920}, true}}};
-
-/// How many times larger the guesses must be for the windows in `layer` to fit in them, and for
-/// their strides to leave the two apart.
-std::int64_t window_scale(const Layer& layer, const Tensors& inputs) {
-  const auto has_open_axis = [](const Tensor& x) {
-    return x.rank() > 2 && std::count(x.shape().begin() + 1, x.shape().end(), kAnySize) > 0;
-  };
-  if (std::none_of(inputs.begin(), inputs.end(), has_open_axis)) return 1;
-  // Layers side by side count as if they were in a row, so their product is bounded.
-  constexpr std::int64_t kMostProduct = 256, kCellsToAWindow = 32;
-  std::int64_t product = 1, largest = 1;
-  for_each_layer(layer, [&](const Layer& inner) {
-    const auto* windows = dynamic_cast<const detail::WindowLayer*>(&inner);
-    std::int64_t scale = 1;
-    for (int axis = 0; windows != nullptr && axis < windows->strides().rank(); ++axis) {
-      scale = std::max({scale, windows->strides()[axis], windows->extent(axis) / kCellsToAWindow});
-    }
-    largest = std::max(largest, scale);
-    product = std::min(product * scale, kMostProduct);
-  });
-  return std::max(product, largest);
-}
-
 /// One call on placeholders.
 class Trial {
  public:
-  Trial(const Tensors& inputs, const CallOptions& options, const Guess& guess, bool second,
-        const Probe& probe)
-      : open_size_(guess.open_sizes[second ? 1 : 0]) {
-    if (guess.borrows) {
-      // A state's axes are not those of the inputs, except for the batch.
-      for (const Tensor& input : inputs) lenders_.push_back(input.shape());
-      for_each_tensor(options, [&](const Tensor& tensor) {
-        if (tensor.rank() > 0) lenders_.push_back(tensor.shape().sub(0, 1));
-      });
-    }
+  Trial(const Layer& layer, const Tensors& inputs, const CallOptions& options, const Guess& guess,
+        bool second, const Probe& probe)
+      : open_size_(guess.open_sizes[second ? 1 : 0]),
+        guess_(guess),
+        lenders_(lenders_for(guess, layer, inputs, options)) {
+    // A model may have been made for fixed sizes where its inputs now have open ones.
+    const LayerState& state = LayerAccess::state(layer);
+    const bool recalls =
+        !lenders_.empty() && state.is_model && state.built_shapes.size() == inputs.size();
     Tensors stand_ins = inputs;
-    for (Tensor& input : stand_ins) input = stand_in(input);
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      stand_ins[i] = stand_in(inputs[i], recalls ? state.built_shapes[i] : Shape());
     CallOptions probed = options;
     for_each_tensor(probed, [&](Tensor& tensor) { tensor = stand_in(tensor); });
     // One of the two trains, so that sublayers which only training uses are found too.
@@ -82,17 +49,21 @@ class Trial {
   }
 
  private:
-  std::int64_t size_for(int axis) const {
+  std::int64_t size_for(int axis, int rank) const {
+    const bool from_back = guess_.borrows == Guess::Borrows::from_back;
     for (const Shape& shape : lenders_) {
-      if (axis < shape.rank() && shape[axis] != kAnySize && shape[axis] != 1) return shape[axis];
+      const int place = from_back ? axis - rank + shape.rank() : axis;
+      if (place >= 0 && place < shape.rank() && shape[place] != kAnySize && shape[place] != 1)
+        return shape[place];
     }
-    return open_size_;
+    return open_size_ * (axis == 0 ? guess_.batch_scale : guess_.scale);
   }
 
-  Tensor stand_in(const Tensor& original) {
+  Tensor stand_in(const Tensor& original, const Shape& known = {}) {
     Shape shape = original.shape();
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] == kAnySize) shape[axis] = size_for(axis);
+      if (shape[axis] == kAnySize && known.rank() == shape.rank()) shape[axis] = known[axis];
+      if (shape[axis] == kAnySize) shape[axis] = size_for(axis, shape.rank());
     }
     Tensor result = placeholder(shape, original.dtype());
     originals_.emplace_back(result, original);
@@ -104,6 +75,7 @@ class Trial {
   }
 
   std::int64_t open_size_;
+  Guess guess_;
   std::vector<Shape> lenders_;
   std::vector<std::pair<Tensor, Tensor>> originals_;
   Tensors results_;
@@ -124,12 +96,10 @@ Spec common_spec(const Tensor& a, const Tensor& b) {
   return spec;
 }
 
-Tensors add_node(const Layer& layer, const Tensors& inputs, const CallOptions& options, Guess guess,
-                 const Probe& probe) {
-  const std::int64_t scale = window_scale(layer, inputs);
-  for (std::int64_t& size : guess.open_sizes) size *= scale;
-  const Trial first(inputs, options, guess, false, probe);
-  const Trial second(inputs, options, guess, true, probe);
+Tensors add_node(const Layer& layer, const Tensors& inputs, const CallOptions& options,
+                 const Guess& guess, const Probe& probe) {
+  const Trial first(layer, inputs, options, guess, false, probe);
+  const Trial second(layer, inputs, options, guess, true, probe);
   Tensors results = first.results();  // A copy keeps their names and description.
   if (results.size() != second.results().size())
     fail<StateError>("the number of results must not depend on open sizes or on training.");
@@ -153,18 +123,19 @@ Tensors add_node(const Layer& layer, const Tensors& inputs, const CallOptions& o
 
 Tensors symbolic_call(const Layer& layer, const Tensors& inputs, const CallOptions& options,
                       const Probe& probe) {
-  try {
-    return add_node(layer, inputs, options, kGuesses[0], probe);
-  } catch (const ShapeError&) {
-    for (std::size_t i = 1; i < kGuesses.size(); ++i) {
-      try {
-        return add_node(layer, inputs, options, kGuesses[i], probe);
-      } catch (const ShapeError&) {
-        continue;  // The first error is the one to report.
-      }
+  std::exception_ptr plainest;  // The error of the guess that borrows nothing.
+  for (const Guess& guess : guesses_for(layer, inputs)) {
+    try {
+      return add_node(layer, inputs, options, guess, probe);
+    } catch (const ValueError& error) {
+      if (guess.borrows != Guess::Borrows::nothing) continue;
+      const bool is_of_size = dynamic_cast<const ShapeError*>(&error) != nullptr ||
+                              dynamic_cast<const IndexError*>(&error) != nullptr;
+      if (!is_of_size) throw;
+      plainest = std::current_exception();
     }
-    throw;
   }
+  std::rethrow_exception(plainest);
 }
 
 }  // namespace cornu::internal

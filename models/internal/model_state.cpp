@@ -76,6 +76,8 @@ void adopt_graph(const Model& model, Tensors inputs, Tensors outputs, Config inp
   common.input_names = names_for(input_structure, graph->inputs());
   common.output_names =
       names_for(output_structure, state.keras ? state.keras->outputs() : graph->outputs());
+  common.built_shapes.clear();
+  for (const Tensor& input : graph->inputs()) common.built_shapes.push_back(input.shape());
   state.graph = std::move(graph);
   state.input_structure = std::move(input_structure);
   state.output_structure = std::move(output_structure);
