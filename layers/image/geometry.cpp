@@ -40,6 +40,19 @@ Tensor internal::middle_like(const Tensor& images, ImageSize size) {
                          within(height * size.width / size.height, width)});
 }
 
+Tensor internal::padded_like(const Tensor& images, ImageSize size, double fill_value) {
+  const std::int64_t height = images.shape()[1], width = images.shape()[2];
+  const auto half = [](std::int64_t spare) { return std::max<std::int64_t>(spare, 0) / 2; };
+  const std::int64_t rows = half(width * size.height / size.width - height);
+  const std::int64_t columns = half(height * size.width / size.height - width);
+  return pad(images, {{0, 0}, {rows, rows}, {columns, columns}, {0, 0}}, fill_value);
+}
+
+Tensor internal::in_dtype_of(const Tensor& images, const Tensor& result) {
+  const bool rounds = is_floating(result.dtype()) && !is_floating(images.dtype());
+  return cast(rounds ? round(result) : result, images.dtype());
+}
+
 Tensor internal::resized(const Tensor& images, ImageSize size, std::string_view interpolation,
                          bool antialias) {
   return resize_axis(resize_axis(images, 1, size.height, interpolation, antialias), 2, size.width,
@@ -69,20 +82,15 @@ void Resizing::describe(Fields& fields) {
 }
 
 Tensor Resizing::padded(const Tensor& images) const {
-  const std::int64_t height = images.shape()[1], width = images.shape()[2];
-  const std::int64_t rows = std::max<std::int64_t>(width * height_ / width_ - height, 0) / 2;
-  const std::int64_t columns = std::max<std::int64_t>(height * width_ / height_ - width, 0) / 2;
-  return pad(images, {{0, 0}, {rows, rows}, {columns, columns}, {0, 0}}, options_.fill_value);
+  return padded_like(images, {height_, width_}, options_.fill_value);
 }
 
 Tensor Resizing::transform(const Tensor& images) const {
   Tensor framed = images;
   if (options_.crop_to_aspect_ratio) framed = middle_like(images, {height_, width_});
   if (options_.pad_to_aspect_ratio) framed = padded(images);
-  const Tensor result =
-      resized(framed, {height_, width_}, options_.interpolation, options_.antialias);
-  const bool rounds = is_floating(result.dtype()) && !is_floating(images.dtype());
-  return cast(rounds ? round(result) : result, images.dtype());
+  return in_dtype_of(
+      images, resized(framed, {height_, width_}, options_.interpolation, options_.antialias));
 }
 
 CenterCrop::CenterCrop(Integer height, Integer width, const CenterCropOptions& options)

@@ -20,15 +20,15 @@ X, Y = RANDOM.normal(size=(2, 3, 4, 6)).astype("float32")
 ROW, MATRIX = RANDOM.uniform(0.5, 2, 6), RANDOM.normal(size=(6, 2)).astype("float32")
 
 OF_ANY = """abs absolute arcsinh arctan cbrt ceil copy cos cosh deg2rad erf erfc exp exp2 expm1
-    floor isfinite isinf isnan isneginf isposinf logical_not negative rad2deg reciprocal round sign
-    sin sinh square stop_gradient tanh trunc hard_sigmoid hard_silu hard_tanh log_sigmoid
-    relu relu6 selu sigmoid silu softplus softsign elu gelu leaky_relu softmax log_softmax
-    nan_to_num ones_like zeros_like normalize tril triu diff sort argsort"""
+    fabs fliplr floor isfinite isinf isnan isneginf isposinf logical_not negative rad2deg
+    reciprocal round sign sin sinh square stop_gradient tanh trunc hard_sigmoid hard_silu hard_tanh
+    log_sigmoid relu relu6 selu sigmoid silu softplus softsign elu gelu leaky_relu softmax
+    log_softmax nan_to_num ones_like zeros_like normalize tril triu diff sort argsort"""
 OF_POSITIVE = "log log10 log1p log2 rsqrt sqrt"
 OF_UNIT = "arccos arcsin arctanh tan"
 OF_TWO = """add divide true_divide divide_no_nan equal floor_divide greater greater_equal less
     less_equal maximum minimum mod multiply not_equal subtract arctan2 heaviside hypot logaddexp
-    logical_and logical_or logical_xor isclose"""
+    logical_and logical_or logical_xor isclose fmax fmin"""
 OVER_AXES = "all any logsumexp amax max mean median amin min nanmean nansum prod ptp std sum var"
 
 
@@ -39,7 +39,9 @@ def expressions(x, y):
         for name in names.split():
             yield name, getattr(ops, name)(*operands)
     for name in OVER_AXES.split():
-        yield name, getattr(ops, name)(x, axis=(1, 2), keepdims=True) * 1.0
+        # Keras cannot load its own nansum or nanmean of several axes.
+        axes = 2 if name.startswith("nan") else (1, 2)
+        yield name, getattr(ops, name)(x, axis=axes, keepdims=True) * 1.0
         yield name + " of rows", getattr(ops, name)(x, axis=1)
     yield from {
         "numbers": 2 - x / 3 + p**0.5 * np.float32(2),
@@ -90,6 +92,46 @@ def expressions(x, y):
         "binary_crossentropy": ops.binary_crossentropy(chances, x, from_logits=True),
         "categorical_crossentropy": ops.categorical_crossentropy(chances, x, from_logits=True),
         "sparse_categorical_crossentropy": ops.sparse_categorical_crossentropy(ids, chances),
+        "softmax of two axes": ops.softmax(x, (1, 2)),
+        "Softmax with a mask of keys": keras.layers.Softmax()(x, mask=y[:, :1] > 0),
+        "Softmax with one mask for all": keras.layers.Softmax()(x, mask=ops.tril(X[0] * 0 + 1)),
+        "einsum": ops.einsum("bqd,bkd->bqk", x, y),
+        "diagonal": ops.diagonal(image, 1, 2, 1),
+        "trace": ops.trace(x, -1, 1, 2),
+        "extract_sequences": ops.extract_sequences(x, 3, 2),
+    }.items()
+    yield from attentions(image, ops.stack([y, x * y], -1))
+    yield from image_expressions(ops.concatenate([image, image**2], -1))
+
+
+def attentions(query, key):
+    def attend(keys=key, **options):
+        return ops.dot_product_attention(query, keys, ops.sin(keys), **options)
+
+    products = ops.einsum("bqhd,bkhd->bhqk", query, key)
+    yield "attention", attend(key[:, 1:])
+    yield "grouped causal attention", attend(key[:, :, :2], is_causal=True, scale=0.3)
+    yield "masked attention", attend(bias=products * 0.5, mask=products > 0)
+
+
+def image_expressions(image):
+    resize, first = ops.image.resize, {"data_format": "channels_first"}
+    yield from {
+        "resize": resize(image, (7, 5)),
+        "resize to the nearest": resize(image, (3, 9), "nearest", **first),
+        "resize a crop": resize(image, (3, 3), "bicubic", True, crop_to_aspect_ratio=True),
+        "resize with margins": resize(image, (5, 5), pad_to_aspect_ratio=True, fill_value=2.0),
+        "rgb_to_grayscale": ops.image.rgb_to_grayscale(image[..., :3]),
+        "extract_patches": ops.image.extract_patches(image, (2, 3)),
+        "overlapping patches": ops.image.extract_patches(image, 3, 2, padding="same", **first),
+        "pad_images": ops.image.pad_images(image, 1, None, 0, 2, target_width=9),
+        "crop_images": ops.image.crop_images(image, 1, 2, None, 1, target_height=2),
+        "depth_to_space": ops.depth_to_space(image, 2),
+        "depth_to_space, channels first": ops.depth_to_space(
+            ops.tile(image, (1, 2, 1, 1)), 2, **first
+        ),
+        "space_to_depth": ops.space_to_depth(image, 2),
+        "space_to_depth, channels first": ops.space_to_depth(image, 2, **first),
     }.items()
 
 

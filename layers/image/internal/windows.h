@@ -22,8 +22,12 @@ Tensor window(const Tensor& images, std::int64_t top, std::int64_t left, ImageSi
 Tensor middle(const Tensor& images, ImageSize size);
 /// The largest window in the middle that has the proportions of `size`.
 Tensor middle_like(const Tensor& images, ImageSize size);
+/// `images`, with margins of `fill_value` that give them the proportions of `size`.
+Tensor padded_like(const Tensor& images, ImageSize size, double fill_value);
 /// As `resize_axis` does it.
 Tensor resized(const Tensor& images, ImageSize size, std::string_view interpolation = "bilinear",
                bool antialias = false);
+/// The `result` of resampling, in the dtype that the images had.
+Tensor in_dtype_of(const Tensor& images, const Tensor& result);
 
 }  // namespace cornu::internal

@@ -6,6 +6,7 @@
 #include <cornu/framework/fields.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/framework/ops/einsum.h>
 #include <cornu/layers/internal/tensor_config.h>
@@ -194,9 +195,39 @@ Tensors joined_at_rank(Tensors xs, int least_rank, int axis) {
   return concatenate(xs, xs.empty() ? 0 : std::min(axis, xs[0].rank() - 1));
 }
 
+/// 0, 1, 2... along `axis`. The sizes of a placeholder may be too large to count through.
+Tensor positions(T x, int axis) {
+  const std::int64_t size = x.shape()[axis];
+  return is_placeholder(x) ? placeholder({size}, DType::int32) : arange(size);
+}
+
+Tensor diagonal(Call c) {
+  const Tensor x = c.x();
+  const Shape axes = Axes({c.axis(0, "axis1"), c.axis(1, "axis2")}).resolve(x.shape());
+  const auto first = static_cast<int>(axes[0]), second = static_cast<int>(axes[1]);
+  const Tensor matrices = moveaxis(moveaxis(x, first, -1), second - (second > first ? 1 : 0), -1);
+  const std::int64_t offset = c.axis(0, "offset");
+  const Tensor corner = along(matrices, offset < 0 ? -2 : -1, {.start = std::abs(offset)});
+  const Slice part{.stop = std::min(corner.shape()[-2], corner.shape()[-1])};
+  return einsum("...ii->...i", {along(along(corner, -2, part), -1, part)});
+}
+
+/// Windows of the last axis, as (..., windows, sequence_length).
+Tensors sequences(Call c) {
+  const Tensor x = c.x();
+  const std::int64_t length = c.integer("sequence_length"), stride = c.integer("sequence_stride");
+  if (length < 1 || stride < 1) fail("sequence_length and sequence_stride must be at least 1.");
+  if (length > x.shape().back())
+    fail<ShapeError>("sequence_length is {}, which is too long for {}.", length, x.shape());
+  const std::int64_t count = (x.shape().back() - length) / stride + 1;
+  if (is_placeholder(x))
+    return placeholder(x.shape().with(-1, count).inserted(-1, length), x.dtype());
+  return take(x, expand_dims(arange(count) * stride, 1) + arange(length), -1);
+}
+
 Tensor triangle(Call c, bool lower) {
   const Tensor x = c.x();
-  const Tensor above = arange(x.shape()[-1]) - expand_dims(arange(x.shape()[-2]), 1);
+  const Tensor above = positions(x, -1) - expand_dims(positions(x, -2), 1);
   return where(lower ? above <= c.integer("k", 0) : above >= c.integer("k", 0), x, false);
 }
 
@@ -287,6 +318,8 @@ std::vector<OperationRule> array_operations() {
       {"ExpandDims", kNumpy, "x", "axis", Steps::new_axis, expanded},
       {"Flip", kNumpy, "x", "axis", Steps::along_axis,
        [](Call c) -> Tensors { return flip(c.x(), c.axes()); }},
+      {"Fliplr", kNumpy, "x", "", Steps::mixed, [](Call c) -> Tensors { return flip(c.x(), 1); }},
+      {"Flipud", kNumpy, "x", "", Steps::mixed, [](Call c) -> Tensors { return flip(c.x(), 0); }},
       {"Moveaxis", kNumpy, "x", "source destination", Steps::mixed, moved_axes},
       {"Pad", kNumpy, "x constant_values", "pad_width mode", Steps::mixed, padded},
       {"Ravel", kNumpy, "x", "", Steps::mixed, [](Call c) -> Tensors { return flattened(c.x()); }},
@@ -307,6 +340,11 @@ std::vector<OperationRule> array_operations() {
       {"Triu", kNumpy, "x", "k", Steps::mixed,
        [](Call c) -> Tensors { return triangle(c, false); }},
 
+      {"Diagonal", kNumpy, "x", "offset axis1 axis2", Steps::mixed,
+       [](Call c) -> Tensors { return diagonal(c); }},
+      {"Trace", kNumpy, "x", "offset axis1 axis2", Steps::mixed,
+       [](Call c) -> Tensors { return sum(diagonal(c), -1); }},
+      {"ExtractSequences", kMath, "x", "sequence_length sequence_stride", Steps::mixed, sequences},
       {"GetItem", kNumpy, "x key", "", Steps::subscript, item},
       {"Slice", kCore, "inputs start_indices", "shape", Steps::mixed,
        [](Call c) -> Tensors { return slice(c.x(), c.sizes("start_indices"), c.sizes("shape")); }},

@@ -83,6 +83,10 @@ Tensor isneginf(T x) { return isinf(x) & (x < 0); }
 Tensor hypot(T a, T b) { return sqrt(square(a) + square(b)); }
 Tensor heaviside(T a, T b) { return where(a == 0, b, as_floating(a > 0)); }
 
+Tensor fabs(T x) { return abs(as_floating(x)); }
+Tensor fmax(T a, T b) { return where((a > b) | isnan(b), a, b); }
+Tensor fmin(T a, T b) { return where((a < b) | isnan(b), a, b); }
+
 Tensor logaddexp(T a, T b) {
   const Tensor gap = a - b;
   return where(isnan(gap), a + b, maximum(a, b) + log1p(exp(-abs(gap))));
@@ -152,6 +156,7 @@ std::vector<OperationRule> elementwise_operations() {
       of_one<exp>("Exp"),
       of_one<exp2>("Exp2"),
       of_one<expm1>("Expm1"),
+      of_one<fabs>("Fabs"),
       of_one<floor>("Floor"),
       of_one<isfinite>("Isfinite"),
       of_one<isinf>("Isinf"),
@@ -228,6 +233,8 @@ std::vector<OperationRule> elementwise_operations() {
       of_two<power>("Power"),
       of_two<subtract>("Subtract"),
       of_two_tensors<arctan2>("Arctan2"),
+      of_two_tensors<fmax>("Fmax"),
+      of_two_tensors<fmin>("Fmin"),
       of_two_tensors<heaviside>("Heaviside"),
       of_two_tensors<hypot>("Hypot"),
       of_two_tensors<logaddexp>("Logaddexp"),

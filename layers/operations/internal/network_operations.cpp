@@ -7,6 +7,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/framework/ops/composite_activations.h>
 #include <cornu/framework/ops/ctc.h>
+#include <cornu/layers/attention/internal/head_layout.h>
 #include <cornu/layers/operations/internal/operation_table.h>
 
 namespace cornu::internal {
@@ -93,11 +94,40 @@ Tensor hot(Call c) {
   return one_hot(c.x(), c.integer("num_classes"), c.axis(-1), c.dtype().value_or(DType::float32));
 }
 
-template <Tensor (*function)(T, int)>
-Tensors over_axis(Call c) {
+template <bool logarithm>
+Tensors softmax_over(Call c) {
   // Keras writes a null axis for all of them together.
-  if (c.has("axis")) return function(c.x(), c.axis(-1));
-  return reshape(function(reshape(c.x(), {c.x().size()}), -1), c.x().shape());
+  const Shape axes = c.axes().resolve(c.x().shape());
+  if (axes.rank() == 1) {
+    const auto axis = static_cast<int>(axes.front());
+    return logarithm ? log_softmax(c.x(), axis) : softmax(c.x(), axis);
+  }
+  const Tensor x = as_floating(c.x()), logs = widened(x) - logsumexp(widened(x), axes, true);
+  return cast(logarithm ? logs : exp(logs), x.dtype());
+}
+
+Tensors attention(Call c) {
+  c.refuse("attn_logits_soft_cap");
+  const Tensor query = as_floating(c.x()), key = c.tensor(1), value = c.tensor(2);
+  if (query.rank() != 4 || key.rank() != 4 || value.rank() != 4 || key.shape()[2] == 0 ||
+      query.shape()[2] % key.shape()[2] != 0 || key.shape().sub(1, 3) != value.shape().sub(1, 3)) {
+    fail<ShapeError>(
+        "it needs inputs of shape (batch, steps, heads, size), with a key for each value and a "
+        "multiple of their heads in the query, but got {}, {} and {}.",
+        query.shape(), key.shape(), value.shape());
+  }
+  const HeadLayout layout(3, {1});
+  Tensor scores = widened(layout.scores(query, key)) *
+                  c.real("scale", 1 / std::sqrt(static_cast<double>(query.shape().back())));
+  if (const Tensor bias = c.optional_tensor(3); bias.defined()) scores = scores + bias;
+  Tensor allowed = c.optional_tensor(4);
+  if (allowed.defined()) allowed = cast(allowed, DType::bool_);
+  if (c.flag("is_causal"))
+    allowed = both_masks(allowed, position_offsets(query, scores.shape()) >= 0);
+  // Finite, so that a query with no key averages the values, as it does in Keras.
+  constexpr double kMaskedScore = -2e38;
+  if (allowed.defined()) scores = where(allowed, scores, kMaskedScore);
+  return layout.combine(cast(softmax(scores), query.dtype()), value);
 }
 
 template <Tensor (*function)(T, T, bool, int)>
@@ -124,8 +154,10 @@ Tensors ctc_labels(Call c) {
 std::vector<OperationRule> network_operations() {
   constexpr std::string_view kActivations = "keras.src.activations.activations";
   return {
-      {"Softmax", kNn, "x", "axis", Steps::along_axis, over_axis<softmax>},
-      {"LogSoftmax", kNn, "x", "axis", Steps::along_axis, over_axis<log_softmax>},
+      {"Softmax", kNn, "x", "axis", Steps::along_axis, softmax_over<false>},
+      {"LogSoftmax", kNn, "x", "axis", Steps::along_axis, softmax_over<true>},
+      {"DotProductAttention", kNn, "query key value bias mask scale",
+       "is_causal flash_attention attn_logits_soft_cap", Steps::mixed, attention},
       {"Glu", kNn, "x", "axis", Steps::along_last,
        [](Call c) -> Tensors { return glu(c.x(), c.axis(-1)); }},
       {"Sparsemax", kNn, "x", "axis", Steps::along_last,

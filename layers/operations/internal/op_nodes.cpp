@@ -16,7 +16,9 @@ using Refer = std::function<Config(const Tensor&)>;
 using Resolve = std::function<Tensor(const Config&)>;
 
 /// The operands that are sizes, positions or options, where a list of numbers is not an array.
-bool is_plain(std::string_view operand) { return operand == "key" || operand == "start_indices"; }
+bool is_plain(const OperationRule& rule, std::string_view operand) {
+  return (operand == "key" && rule.steps == Steps::subscript) || operand == "start_indices";
+}
 
 bool has_class(const Config& value, std::string_view class_name) {
   const Config* found = value.is_map() ? value.find("class_name") : nullptr;
@@ -90,7 +92,7 @@ std::vector<Argument> read_operands(const OperationRule& rule, const Config& nod
   // Older versions of Keras pass some attributes with the operands, by position or by keyword.
   for (std::size_t i = 0; i < args.size(); ++i) {
     if (i < operands.size()) {
-      operands[i] = read_operand(args[i], !any_number && is_plain(names[i]), resolve);
+      operands[i] = read_operand(args[i], !any_number && is_plain(rule, names[i]), resolve);
     } else {
       attributes.set(options[i - operands.size()], args[i]);
     }
@@ -100,12 +102,28 @@ std::vector<Argument> read_operands(const OperationRule& rule, const Config& nod
   for (const std::string& key : kwargs->keys()) {
     const std::size_t position = std::find(names.begin(), names.end(), key) - names.begin();
     if (position < names.size() && !any_number) {
-      operands[position] = read_operand(kwargs->at(key), is_plain(key), resolve);
+      operands[position] = read_operand(kwargs->at(key), is_plain(rule, key), resolve);
     } else {
       attributes.set(key, kwargs->at(key));
     }
   }
   return operands;
+}
+
+/// Puts into today's form what earlier releases of Keras 3 wrote in another.
+void modernize(const OperationRule& rule, Config& attributes, std::vector<Argument>& operands) {
+  const auto take = [&](std::string_view key) {
+    Config value = attributes.at(key);
+    attributes.erase(key);
+    return value;
+  };
+  if (rule.name == "Threshold" && attributes.find("threshold_value") != nullptr) {
+    attributes.set("threshold", take("threshold_value"));
+    attributes.set("default_value", take("value"));
+  }
+  if (rule.name == "RMSNorm" && attributes.find("scale") != nullptr)
+    operands[1] =
+        read_operand(take("scale"), false, [](const Config& /*item*/) { return Tensor(); });
 }
 
 void check_attributes(const OperationRule& rule, Config& attributes) {
@@ -166,6 +184,7 @@ Tensors apply_operation_entry(const Config& entry, const Config& inbound_node,
   std::vector<Argument> operands;
   try {
     operands = read_operands(*rule, inbound_node, attributes, resolve);
+    modernize(*rule, attributes, operands);
     check_attributes(*rule, attributes);
   } catch (Error& error) {
     error.add_context(text("The operation {}", class_name));

@@ -136,8 +136,8 @@ void OperationCall::refuse(std::string_view name) const {
 const OperationRule* find_operation(std::string_view name) {
   static const std::vector<OperationRule>* const table = [] {
     auto* all = new std::vector<OperationRule>;
-    for (const auto& part :
-         {elementwise_operations(), array_operations(), network_operations(), window_operations()})
+    for (const auto& part : {elementwise_operations(), array_operations(), network_operations(),
+                             window_operations(), image_operations()})
       all->insert(all->end(), part.begin(), part.end());
     return all;
   }();

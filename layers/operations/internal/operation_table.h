@@ -89,6 +89,7 @@ std::vector<OperationRule> elementwise_operations();
 std::vector<OperationRule> array_operations();
 std::vector<OperationRule> network_operations();
 std::vector<OperationRule> window_operations();
+std::vector<OperationRule> image_operations();
 
 /// Null if cornu lacks it.
 const OperationRule* find_operation(std::string_view name);

@@ -4,10 +4,16 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/ops.h>
+#include <cornu/layers/attention/multi_head_attention.h>
+#include <cornu/layers/convolution/conv.h>
+#include <cornu/layers/core/dense.h>
+#include <cornu/layers/core/embedding.h>
+#include <cornu/layers/core/flatten.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/operations/internal/op_nodes.h>
 #include <cornu/layers/operations/internal/operation_table.h>
+#include <cornu/layers/reshaping/reshape.h>
 #include <cornu/models/model.h>
 #include <cornu/tests/support/checks.h>
 
@@ -160,6 +166,64 @@ TEST(OperationNodes, RefuseAnOptionTheyDoNotKnow) {
   EXPECT_TRUE(throws<UnsupportedError>([&] { apply(Config::map({{"initial", 1}})); }, {"initial"}));
 }
 
+TEST(OperationNodes, TakeTheOptionsOfEarlierReleases) {
+  const Tensor x = Input({2}), data({{3.0F, -4.0F}});
+  const Config tensor = Config::map({{"class_name", "__keras_tensor__"}});
+  const auto apply = [&](const char* name, const Config& config) {
+    const Tensors y = internal::apply_operation_entry(
+        Config::map({{"class_name", name}, {"config", config}}),
+        Config::map({{"args", Config::list({tensor})}}), [&](const Config&) { return Tensor(x); });
+    return Model(x, y)(data);
+  };
+  EXPECT_TRUE(is_same(apply("Threshold", Config::map({{"threshold_value", 1}, {"value", 9}})),
+                      Tensor({{3.0F, 9.0F}})));
+  EXPECT_TRUE(is_close(apply("RMSNorm", Config::map({{"scale", 2}})), 2 * data / std::sqrt(12.5)));
+}
+
+TEST(OpenSizes, StayOpenThroughSlicesAndReshapes) {
+  const Tensor x = Input({kAnySize, 3});
+  for (const Slice& part : {Slice{.stop = 50}, Slice{.start = 100}, Slice{.step = 10}})
+    EXPECT_EQ((x[{kAll, part}].shape()), x.shape());
+  EXPECT_EQ((x[{kAll, 5000}].shape()), (Shape{kAnySize, 3}));
+  EXPECT_EQ(reshape(x, {-1, 7, 3}).shape(), (Shape{kAnySize, 7, 3}));
+  EXPECT_EQ(Reshape({-1, 1024})(x).shape(), (Shape{kAnySize, kAnySize, 1024}));
+  EXPECT_TRUE(throws<IndexError>([&] { (void)x[{kAll, 1, 7}]; }, {"7"}));
+}
+
+TEST(OpenSizes, TakeTheSizesOfConstantsAndOfAModelsInputs) {
+  const Tensor x = Input({kAnySize, 3}), fixed = Input({10, 3});
+  EXPECT_EQ((x + ones({10, 3})).shape(), fixed.shape());
+  EXPECT_EQ(Model(fixed, Dense(2)(Flatten()(fixed)))(x).shape(), (Shape{kAnySize, 2}));
+  EXPECT_EQ(MultiHeadAttention(1, 2)({x, x}, {.attention_mask = ones({1, 10, 10})}).shape().back(),
+            3);
+}
+
+TEST(OpenSizes, PassThroughWholeModels) {
+  const Tensor ids = Input({kAnySize}), line = Input({kAnySize, 1});
+  const Model strided(ids, Conv1D(2, 1, {.strides = 50})(Embedding(5, 2)(ids)));
+  EXPECT_EQ(strided(Input({kAnySize})).shape(), (Shape{kAnySize, kAnySize, 2}));
+  const Model framed(line, Reshape({-1, 7})(line));
+  EXPECT_EQ(framed(Input({kAnySize, 1})).shape(), (Shape{kAnySize, kAnySize, 7}));
+  const Tensor volume = Input({kAnySize, kAnySize, kAnySize, 64});
+  const Model deep(volume,
+                   Conv3DTranspose(64, 1, {.strides = 16})(Conv3D(1, 1, {.strides = 16})(volume)));
+  EXPECT_EQ(deep(Input({kAnySize, kAnySize, kAnySize, 64})).shape(), volume.shape());
+}
+
+TEST(OpenSizes, MayHaveALongestLength) {
+  struct Positions : LayerOf<Positions> {
+    Embedding table{20, 3};
+    Tensor call(const Tensor& x) const override { return x + table(arange(x.shape()[1])); }
+  };
+  const Tensor x = Input({kAnySize, 3});
+  EXPECT_EQ(Positions()(x).shape(), x.shape());
+}
+
+TEST(SymbolicCalls, MakeNoCausalMask) {
+  const Tensor x = Input({1 << 24, 2});  // Its mask would take a petabyte.
+  EXPECT_EQ(MultiHeadAttention(1, 2)({x, x}, {.use_causal_mask = true}).shape(), x.shape());
+}
+
 /// Runs an operation that has no function of its own.
 Tensor run(std::string_view name, const Tensors& operands, internal::Attributes attributes = {}) {
   const internal::OperationRule& rule = *internal::find_operation(name);
@@ -198,6 +262,36 @@ TEST(KerasOperations, FindTheAngleInEveryQuadrant) {
       EXPECT_NEAR(got, want, 1e-14) << y << ", " << x;
     }
   }
+}
+
+TEST(KerasOperations, RearrangeImages) {
+  const Tensor cells = reshape(arange(8.0), {1, 1, 2, 4});
+  const Tensor image = run("DepthToSpace", cells, {{"block_size", 2}});
+  EXPECT_TRUE(
+      is_same(image, reshape(Tensor({0.F, 1.F, 4.F, 5.F, 2.F, 3.F, 6.F, 7.F}), {1, 2, 4, 1})));
+  EXPECT_TRUE(is_same(run("SpaceToDepth", image, {{"block_size", 2}}), cells));
+  EXPECT_TRUE(is_same(run("ExtractPatches", image, {{"size", 2}}), cells));
+  const Config size = Config::list({1, 2});
+  EXPECT_TRUE(is_close(run("Resize", image, {{"size", size}}), mean(cells, -1, true)));
+  EXPECT_TRUE(throws<UnsupportedError>(
+      [&] {
+        run("Resize", image, {{"size", size}, {"interpolation", "area"}});
+      },
+      {"area"}));
+  EXPECT_TRUE(throws<ShapeError>(
+      [&] {
+        run("DepthToSpace", cells, {{"block_size", 3}});
+      },
+      {"block_size"}));
+}
+
+TEST(KerasOperations, AttendToEarlierStepsAlone) {
+  const Tensor x = noise({1, 3, 2, 2}, 1, DType::float64);
+  const auto attend = [&](T query) {
+    return run("DotProductAttention", {query, x, x}, {{"is_causal", true}});
+  };
+  EXPECT_TRUE(is_close(attend(x * 0), cumsum(x, 1) / reshape(arange(1, 4), {3, 1, 1})));
+  EXPECT_TRUE(has_right_gradients([&] { return attend(x); }, x));
 }
 
 TEST(KerasOperations, ReorderAsNumPyDoes) {
