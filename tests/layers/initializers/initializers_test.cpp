@@ -22,8 +22,8 @@ TEST(Initializers, GiveConstants) {
   EXPECT_TRUE(is_same(make("ones", {2}, DType::int32), Tensor({1, 1})));
   EXPECT_TRUE(is_same(make(Constant(0.1), {2}, DType::float64), Tensor({0.1, 0.1})));
   EXPECT_TRUE(is_same(make(Constant(Tensor({1, 2})), {2, 2}), Tensor({{1.F, 2.F}, {1.F, 2.F}})));
-  EXPECT_TRUE(
-      is_same(make(Identity({.gain = 2}), {2, 3}), Tensor({{2.F, 0.F, 0.F}, {0.F, 2.F, 0.F}})));
+  EXPECT_TRUE(is_same(make(initializers::Identity({.gain = 2}), {2, 3}),
+                      Tensor({{2.F, 0.F, 0.F}, {0.F, 2.F, 0.F}})));
 }
 
 TEST(Constant, SharesItsValuesWithNobody) {

@@ -118,6 +118,15 @@ TEST_F(GraphMasks, OutliveAttentionUnlessKeras3WroteIt) {
   ASSERT_EQ(warnings.messages.size(), 1);
   EXPECT_TRUE(mentions(warnings.messages[0], {"MultiHeadAttention", "Keras 3"}));
   EXPECT_TRUE(is_close(reloaded(from_keras)(ids), second({sum, sum})));
+
+  for (const std::string version : {"3.7.0", "3.8.0"}) {
+    const Model dated =
+        model_from_json(from_keras.to_json().insert(1, R"("keras_version": ")" + version + "\", "));
+    for (const AnyLayer& layer : model.layers())
+      dated.get_layer(layer->name())->set_weights(layer->get_weights());
+    const Tensor& seen = version == "3.7.0" ? masked : sum;
+    EXPECT_TRUE(is_close(dated(ids), second({seen, seen}))) << version;
+  }
 }
 
 TEST_F(GraphMasks, ThatKerasWouldLoseInANestedModelAreWarnedOfOnSaving) {
