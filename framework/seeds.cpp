@@ -2,6 +2,7 @@
 #include <random>
 #include <utility>
 
+#include <cornu/framework/internal/keyed_draws.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/random_streams.h>
 #include <cornu/framework/random.h>
@@ -14,6 +15,7 @@ namespace {
 
 thread_local bool streams_frozen = false;
 thread_local internal::StreamWatcher* watcher = nullptr;
+thread_local internal::KeyedDraws* keyed = nullptr;
 std::atomic<bool> global_seed_chosen = false;
 
 /// SplitMix64's mixer, so that seeds made from neighbouring numbers have nothing in common.
@@ -38,9 +40,19 @@ internal::StreamWatcher::StreamWatcher() : outer_(std::exchange(watcher, this)) 
 
 internal::StreamWatcher::~StreamWatcher() { watcher = outer_; }
 
+internal::KeyedDraws::KeyedDraws(std::initializer_list<std::uint64_t> key)
+    : outer_(std::exchange(keyed, this)) {
+  for (const std::uint64_t part : key) seed_ = scrambled(seed_ ^ part);
+}
+
+internal::KeyedDraws::~KeyedDraws() { keyed = outer_; }
+
 struct internal::SeedAccess {
   static RandomKey next(const Seed& seed) {
     if (seed.fixed_) return {static_cast<std::uint64_t>(*seed.fixed_), 0};
+    if (keyed != nullptr && !(seed.generator_ && seed.generator_->state_->chosen)) {
+      return {keyed->seed_, streams_frozen ? keyed->step_ : keyed->step_++};
+    }
     if (seed.generator_ && watcher != nullptr) watcher->drawing(seed.generator_->state_);
     RandomStream& state = seed.generator_ ? *seed.generator_->state_ : global_random_stream();
     return {state.seed, state.step.fetch_add(streams_frozen ? 0 : 1)};

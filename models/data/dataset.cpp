@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include <cornu/framework/internal/keyed_draws.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/models/data/internal/source.h>
@@ -34,12 +35,23 @@ void require_samples(const Batch& batch, std::string_view maker) {
   }
 }
 
+/// Makes call number `index` of a pass to a user's function.
+template <class Call>
+auto call_in(const PassKey& pass, std::uint64_t index, const Call& call) {
+  if (!pass.stage) return call();
+  KeyedDraws draws({pass.seed, static_cast<std::uint64_t>(pass.number), *pass.stage, index});
+  return call();
+}
+
 class GeneratorCursor final : public Cursor {
  public:
-  explicit GeneratorCursor(Dataset::Generator generator) : generator_(std::move(generator)) {}
+  GeneratorCursor(const std::function<Dataset::Generator(const Pass&)>& start, const PassKey& pass)
+      : pass_(pass), generator_(call_in(pass, 0, [&] {
+          return start({pass.number, pass.seed});
+        })) {}
 
   std::optional<Batch> next() override {
-    std::optional<Batch> batch = generator_ ? generator_() : std::nullopt;
+    std::optional<Batch> batch = generator_ ? call_in(pass_, ++calls_, generator_) : std::nullopt;
     if (batch) {
       require_samples(*batch, "The dataset's function");
     } else {
@@ -49,18 +61,23 @@ class GeneratorCursor final : public Cursor {
   }
 
  private:
+  PassKey pass_;
+  std::uint64_t calls_ = 0;
   Dataset::Generator generator_;
 };
 
 class MapCursor final : public Cursor {
  public:
-  MapCursor(CursorPointer inner, std::function<Batch(Batch)> function, bool batched)
-      : inner_(std::move(inner)), function_(std::move(function)), batched_(batched) {}
+  MapCursor(const Source& source, std::function<Batch(Batch)> function, PassKey pass)
+      : pass_(pass), function_(std::move(function)), batched_(source.extent.batched) {
+    if (pass.stage) ++*pass.stage;
+    inner_ = source.open(pass);
+  }
 
   std::optional<Batch> next() override {
     std::optional<Batch> given = inner_->next();
     if (!given) return std::nullopt;
-    Batch batch = function_(std::move(*given));
+    Batch batch = call_in(pass_, index_++, [&] { return function_(std::move(*given)); });
     require_samples(batch, "The function given to map");
     if (!batched_ && batch.size() != 1) {
       fail<ShapeError>(
@@ -70,9 +87,14 @@ class MapCursor final : public Cursor {
     }
     return batch;
   }
-  void skip(std::int64_t count) override { inner_->skip(count); }
+  void skip(std::int64_t count) override {
+    index_ += count;
+    inner_->skip(count);
+  }
 
  private:
+  PassKey pass_;
+  std::uint64_t index_ = 0;
   CursorPointer inner_;
   std::function<Batch(Batch)> function_;
   bool batched_;
@@ -198,7 +220,8 @@ class RepeatCursor final : public Cursor {
   bool begin_round() {
     if (round_ == rounds_) return false;
     inner_ = nullptr;
-    inner_ = source_->open({static_cast<std::int64_t>(first_number_ + round_++), pass_.seed});
+    pass_.number = static_cast<std::int64_t>(first_number_ + round_++);
+    inner_ = source_->open(pass_);
     return true;
   }
 
@@ -275,6 +298,14 @@ const SourcePointer& DatasetAccess::source(const Dataset& dataset) {
   return dataset.source_;
 }
 
+Dataset internal::repeatable(const Dataset& dataset) {
+  if (!dataset.defined() || DatasetAccess::source(dataset)->table) return dataset;
+  const SourcePointer& source = DatasetAccess::source(dataset);
+  return DatasetAccess::make({source->extent, [source](const PassKey& pass) {
+                                return source->open({pass.number, pass.seed, 0});
+                              }});
+}
+
 Dataset::Dataset(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
 Dataset Dataset::from_function(std::function<std::optional<Batch>(std::int64_t)> batch_at) {
@@ -288,10 +319,9 @@ Dataset Dataset::from_function(std::function<std::optional<Batch>(std::int64_t)>
 
 Dataset Dataset::from_generator(std::function<Generator(const Pass&)> start) {
   if (!start) fail("from_generator needs a function, but got an empty one.");
-  return DatasetAccess::make(
-      {{}, [start = std::move(start)](const PassKey& pass) {
-         return std::make_unique<GeneratorCursor>(start({pass.number, pass.seed}));
-       }});
+  return DatasetAccess::make({{}, [start = std::move(start)](const PassKey& pass) {
+                                return std::make_unique<GeneratorCursor>(start, pass);
+                              }});
 }
 
 Dataset Dataset::map(std::function<Batch(Batch)> function) const {
@@ -299,7 +329,7 @@ Dataset Dataset::map(std::function<Batch(Batch)> function) const {
   const SourcePointer& source = DatasetAccess::source(*this);
   return DatasetAccess::make(
       {source->extent, [source, function = std::move(function)](const PassKey& pass) {
-         return std::make_unique<MapCursor>(source->open(pass), function, source->extent.batched);
+         return std::make_unique<MapCursor>(*source, function, pass);
        }});
 }
 

@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/data/internal/source.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/fit_loop.h>
@@ -60,7 +61,9 @@ std::optional<Feed> given_validation(const FitOptions& options) {
   if (options.validation_split > 0) {
     log_at(LogLevel::warning, "validation_data takes the place of validation_split.");
   }
-  if (dataset.defined()) return Feed(dataset, validation_feed(options, dataset.is_batched()));
+  if (dataset.defined()) {
+    return Feed(repeatable(dataset), validation_feed(options, dataset.is_batched()));
+  }
   return Feed(checked_batch(samples, "validation_data."), validation_feed(options));
 }
 
@@ -123,7 +126,7 @@ History Model::fit(const Dataset& dataset, const FitOptions& options) const {
   compilation_of(*this, "fit");
   check_fit_options(options);
   refuse_weights_beside_a_dataset(options.sample_weight);
-  Feed training(dataset, training_feed(options));
+  Feed training(repeatable(dataset), training_feed(options));
   std::optional<Feed> validation = given_validation(options);
   if (!validation && options.validation_split > 0) {
     fail("validation_split is for tensors. Cut a Dataset with take and skip, for validation_data.");

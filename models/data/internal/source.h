@@ -18,6 +18,8 @@ namespace cornu::internal {
 struct PassKey {
   std::int64_t number = 0;
   std::uint64_t seed = 0;
+  /// In a dataset that is `repeatable`: how many of the user's functions come after this stage.
+  std::optional<std::uint64_t> stage = {};
 };
 
 class Cursor {
@@ -75,6 +77,10 @@ struct DatasetAccess {
   /// Throws if there is none.
   static const std::shared_ptr<const Source>& source(const Dataset& dataset);
 };
+
+/// `dataset`, but what its functions draw at random depends on the pass and the element alone, so
+/// that neither skipping nor reading ahead changes it.
+Dataset repeatable(const Dataset& dataset);
 
 /// The table's samples, one at a time or grouped.
 Dataset dataset_of(const Table& table, const std::optional<Grouping>& grouping = {});

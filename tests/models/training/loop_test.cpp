@@ -1,3 +1,4 @@
+#include <set>
 #include <stdexcept>
 #include <thread>
 
@@ -213,6 +214,31 @@ TEST(OwnStep, ASubclassGetsItsOutputsAndItsChecksFromItsFirstBatch) {
   EXPECT_EQ(to_string(model.fit(x, y, {.verbose = 0}).logs().at(0)),
             "loss: 12.0000 - twice_mse: 4.0000");
   EXPECT_EQ(model.line.kernel().item(), 0.5);
+}
+
+TEST(Augmentation, IsNewForEachElementStageAndPassButTheSameInEachValidation) {
+  const Sequential model{Input({1}), Dense(1)};
+  model.compile({.optimizer = "sgd", .loss = "mse"});
+  Values trained, validated;
+  const auto drawing_into = [](Values& draws) {
+    const auto draw = [&draws](Batch batch) {
+      for (const double value : {random::normal({}).item(), random::normal({}).item()})
+        draws.push_back(value);
+      return batch;
+    };
+    return Dataset::from_function([=](std::int64_t index) -> std::optional<Batch> {
+             if (index == 2) return std::nullopt;
+             return draw({ones({1, 1}), ones({1, 1})});
+           })
+        .map(draw)
+        .map(draw);
+  };
+  set_random_seed(1);
+  model.fit(drawing_into(trained).repeat(2),
+            {.epochs = 2, .verbose = 0, .validation_data = drawing_into(validated)});
+  EXPECT_EQ(std::set(trained.begin(), trained.end()).size(), 48U);
+  ASSERT_EQ(validated.size(), 24U);
+  EXPECT_EQ(std::set(validated.begin(), validated.end()).size(), 12U);
 }
 
 struct Precision : testing::TestWithParam<const char*> {

@@ -60,16 +60,22 @@ struct Gambler : CallbackOf<Gambler> {
   Shared<double> winnings;
 };
 
+/// A function for `map`, which draws from the global stream and from `stream`.
+std::function<Batch(Batch)> shaking(const SeedGenerator& stream) {
+  return [stream](Batch batch) {
+    const Shape& shape = batch.x[0].shape();
+    batch.x[0] = batch.x[0] + random::uniform(shape, {.seed = stream}) * random::uniform(shape);
+    return batch;
+  };
+}
+
 Dataset noisy_dataset(const Tensor& x, const Tensor& y) {
-  const SeedGenerator stream;
   return Dataset::from_tensors(x, y)
+      .map(shaking(SeedGenerator()))
       .shuffle({.buffer_size = 5})
       .batch(2)
-      .map([stream](Batch batch) {
-        const Shape& shape = batch.x[0].shape();
-        batch.x[0] = batch.x[0] + random::uniform(shape, {.seed = stream}) * random::uniform(shape);
-        return batch;
-      });
+      .prefetch()
+      .map(shaking(SeedGenerator(5)));
 }
 
 }  // namespace
