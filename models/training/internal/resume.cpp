@@ -155,6 +155,7 @@ void FitLoop::back_up() {
                             {"history", write_history(history_)},
                             {"totals", step_ > 0 ? write_totals(compilation, state) : Config()},
                             {"data", training_.position()},
+                            {"validation_data", validation_ ? validation_->position() : Config()},
                             {"random", journal_->save()},
                             {"recurrent_states", carried},
                             {"other_optimizers", state.put(other_optimizer_variables(model_))},
@@ -167,6 +168,9 @@ void FitLoop::resume(const LoadedBackup& backup) {
   const Config& tree = state.tree;
   const Tensors first_batch = slice_samples(training_.preview().x, 0, training_.batch_size());
   training_.seek(tree.at("data"));
+  // Its first batch has been read ahead, which holds only for the first validation of a run.
+  const Config& held_out = tree.at("validation_data");
+  if (validation_ && !held_out.is_null()) validation_->seek(held_out);
   // The journal meets the layers' streams now, as there may be no step left to meet them in.
   // Whatever else this call changes is overwritten below.
   if (has_default_steps(model_)) model_.outputs(first_batch, {.training = true});
