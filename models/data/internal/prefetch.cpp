@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include <cornu/framework/internal/backends.h>
 #include <cornu/models/data/internal/source.h>
 
 namespace cornu::internal {
@@ -26,7 +27,9 @@ class PrefetchCursor final : public Cursor {
   }
 
   std::optional<Batch> next() override {
-    if (!worker_.joinable()) worker_ = std::thread([this] { work(); });
+    if (!worker_.joinable()) {
+      worker_ = std::thread([this, backend = &current_backend()] { work(*backend); });
+    }
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return !ready_.empty() || finished_; });
     if (ready_.empty()) {
@@ -46,7 +49,9 @@ class PrefetchCursor final : public Cursor {
   }
 
  private:
-  void work() {
+  /// New tensors lie where they would on the reader's thread.
+  void work(Backend& backend) {
+    const BackendScope as_reader(backend);
     std::exception_ptr error;
     try {
       while (wait_for_room()) {

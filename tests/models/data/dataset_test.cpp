@@ -185,6 +185,16 @@ TEST(Dataset, PrefetchesOnAnotherThreadThatEndsWithThePass) {
   EXPECT_LE(made, 4 + 2);
 }
 
+TEST(Dataset, MakesItsTensorsOnTheCpuForAModelWithPrefetchToo) {
+  const Dataset dataset = Dataset::from_function([](std::int64_t /*index*/) {
+    const Tensor x = ones({1, 2});
+    EXPECT_EQ(x.device(), Device());
+    return Batch{x};
+  });
+  const Sequential model{Input({2}), Embedding(2, 1)};
+  for (const Dataset& either : {dataset, dataset.prefetch()}) model.predict(either, {.steps = 1});
+}
+
 TEST(Dataset, HandsOnAnExceptionAfterTheBatchesBeforeIt) {
   const Dataset failing = Dataset::from_function([](std::int64_t i) {
     if (i == 2) throw std::range_error("the disk is gone");
