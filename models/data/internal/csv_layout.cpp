@@ -254,6 +254,25 @@ void refuse_split_numbers(const Rows& rows, const Preamble& preamble, char delim
       "decimal or delimiter, or begin the file with the line sep=; or sep=,");
 }
 
+/// The columns that are read may give no sign of a header, if they hold text or have numbers for
+/// names. Another may: by a word above its numbers.
+void refuse_hidden_header(const Rows& rows, std::size_t first, const CsvLayout& layout) {
+  if (rows.size() < first + 2) return;
+  for (std::size_t column = 0; column < std::min(rows[first].span(), layout.width); ++column) {
+    const CsvCell& top = rows[first].cells[column];
+    const bool is_read = std::count(layout.columns.begin(), layout.columns.end(), column) > 0;
+    const auto has_number = [&](const CsvRow& row) {
+      return column < row.cells.size() && is_number(row.cells[column]);
+    };
+    if (is_read || is_number(top) || is_missing(top.raw) ||
+        !std::all_of(rows.begin() + static_cast<std::ptrdiff_t>(first) + 1, rows.end(), has_number))
+      continue;
+    rows[first].refuse(column, text("{} stands above numbers, so this line may be a header. Choose "
+                                    "a column by name, set header, or remove the line.",
+                                    excerpt(top.raw)));
+  }
+}
+
 }  // namespace
 
 CsvLayout find_layout(std::string_view content, const CsvOptions& options) {
@@ -288,6 +307,8 @@ CsvLayout find_layout(std::string_view content, const CsvOptions& options) {
     std::erase(layout.columns, position_of(column, header, layout.width));
   }
   if (layout.columns.empty()) fail<FileError>("no column is left to read.");
+  if (!options.header && !preamble.ends_in_header)
+    refuse_hidden_header(rows, preamble.rows, layout);
   return layout;
 }
 

@@ -135,6 +135,21 @@ TEST_F(Csv, ChoosesColumnsByNameOrPosition) {
   EXPECT_TRUE(refused("day,n\nMon,1\nTue,2\nTotal,3\n", {.columns = {1}}, "line 4, column 1"));
 }
 
+TEST_F(Csv, TakesNoHeaderForASampleWhenAColumnThatIsNotReadGivesItAway) {
+  const std::string pixels = "label,0,1\n7,12,250\n3,0,9\n", texts = "id,text\n1,hello\n";
+  EXPECT_TRUE(throws<FileError>(
+      [&] {
+        load(pixels, {.columns = {1, 2}});
+      },
+      {"line 1, column 1", "\"label\"", "header"}));
+  EXPECT_TRUE(throws<FileError>([&] { load(texts, {.columns = {1}, .dtype = DType::string}); },
+                                {"line 1, column 1", "\"id\"", "header"}));
+  EXPECT_EQ(load(pixels, {.exclude = {0}, .header = true}).shape(), Shape({2, 2}));
+  EXPECT_EQ(load(pixels, {.exclude = {0}, .header = false}).shape(), Shape({3, 2}));
+  EXPECT_EQ(load("Mon,1\nTue,2\n", {.columns = {1}}).size(), 2);
+  EXPECT_EQ(load("1,a\n2,b\n", {.columns = {1}, .dtype = DType::string}).size(), 2);
+}
+
 TEST_F(Csv, ReadsOtherDTypesExactlyOrNotAtAll) {
   EXPECT_EQ(load("9007199254740993,2.0,TRUE\n", {.dtype = DType::int64}).to_vector<std::int64_t>(),
             std::vector<std::int64_t>({9007199254740993, 2, 1}));
