@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops.h>
 #include <cornu/framework/random.h>
+#include <cornu/models/data/internal/rows.h>
 
 namespace cornu::internal {
 
@@ -55,8 +57,6 @@ Feed::Feed(Batch samples, const FeedOptions& options)
     });
     samples_.y = map_samples(samples_.y, [](const Tensor& array) { return array.to(Device()); });
   }
-  // Otherwise `take` would copy all of a strided array for every batch.
-  if (options.shuffle) samples_ = map_samples(samples_, contiguous);
 }
 
 Feed::Feed(Dataset dataset, const FeedOptions& options)
@@ -133,8 +133,13 @@ std::optional<Batch> Feed::read() {
   if (read_ >= divide_up(count_, batch_size_)) return std::nullopt;
   const std::int64_t first = read_++ * batch_size_, last = std::min(first + batch_size_, count_);
   if (!options_.shuffle) return slice_samples(samples_, first, last);
-  const Tensor chosen = order_[Slice{first, last}];
-  return map_samples(samples_, [&](const Tensor& array) { return take(array, chosen, 0); });
+  const BackendScope on_host(host_backend());
+  const std::vector<std::int64_t> chosen = order_[Slice{first, last}].to_vector<std::int64_t>();
+  Batch batch = samples_;
+  for (Tensors* part : {&batch.x, &batch.y, &batch.sample_weight}) {
+    for (Tensor& array : *part) array = pick_rows(array, chosen);
+  }
+  return batch;
 }
 
 std::optional<Batch> Feed::next(std::int64_t step) {

@@ -8,9 +8,12 @@
 
 #include <cornu/framework/ops.h>
 #include <cornu/framework/strings.h>
+#include <cornu/layers/core/dense.h>
 #include <cornu/layers/core/embedding.h>
+#include <cornu/layers/core/flatten.h>
 #include <cornu/layers/input.h>
 #include <cornu/layers/recurrent/gru.h>
+#include <cornu/models/callbacks/lambda_callback.h>
 #include <cornu/models/data/timeseries.h>
 #include <cornu/models/sequential.h>
 #include <cornu/tests/support/checks.h>
@@ -273,6 +276,21 @@ TEST(Timeseries, CopiesNothingButTheBatch) {
   const Batch batch = *windows.begin();
   EXPECT_LT(memory_usage(Device()).in_use - before, 100'000);
   EXPECT_TRUE(is_same(batch.x[0], ones({2, 1000, 4})));
+}
+
+TEST(Timeseries, FitShufflesWindowsWithoutCopyingThemAll) {
+  const Sequential model{Input({100}, DType::int32), Embedding(1, 1), Flatten(), Dense(1)};
+  model.compile({.optimizer = "sgd", .loss = "mse"});
+  const Tensor windows = sliding_windows(zeros({5099}, DType::int32).to(Device()), 100);
+  const std::size_t before = memory_usage(Device()).in_use;
+  std::size_t during = 0;
+  const LambdaCallback measuring({.on_train_batch_end = [&](std::int64_t, const BatchLogs&) {
+    during = memory_usage(Device()).in_use;
+  }});
+  model.fit(windows, zeros({5000}),
+            {.batch_size = 2, .verbose = 0, .callbacks = {measuring}, .steps_per_epoch = 1});
+  EXPECT_GT(during, before);
+  EXPECT_LT(during, before + 200'000) << "the windows come to 2,000,000 bytes";
 }
 
 }  // namespace
