@@ -97,7 +97,10 @@ void check_ids(const Lookup& lookup) {
 }
 
 bool takes_labels(const Loss& loss, const Tensor& y, const Tensor& output) {
-  if (loss.class_name() == "SparseCategoricalCrossentropy") return true;
+  for (const char* name :
+       {"SparseCategoricalCrossentropy", "CategoricalGeneralizedCrossEntropy", "CTC"}) {
+    if (loss.class_name() == name) return true;
+  }
   return loss.class_name() == AnyLoss("crossentropy")->class_name() &&
          task_of(y, output) == Task::sparse_categorical;
 }

@@ -123,6 +123,20 @@ TEST_F(Feeding, StopsAfterTheBatchInWhichAnotherThreadAsks) {
   EXPECT_EQ(model.optimizer()->iterations(), 9);
 }
 
+TEST(BadInput, LabelsAreCheckedAheadForEveryLossThatTakesClassNumbers) {
+  const Sequential model{Input({4, 1}), Dense(3, {.activation = "softmax"})};
+  for (const char* loss : {"ctc", "categorical_generalized_cross_entropy"}) {
+    model.compile({.optimizer = "sgd", .loss = loss});
+    const auto fit = [&](int label) {
+      model.fit(ones({2, 4, 1}), Tensor({{1, 2, 0, 0}, {2, label, 0, 0}}),
+                {.batch_size = 1, .verbose = 0, .shuffle = false});
+    };
+    EXPECT_TRUE(throws<Error>([&] { fit(3); }, {"3"})) << loss;
+    EXPECT_EQ(model.optimizer()->iterations(), 0) << loss;
+    fit(1);
+  }
+}
+
 TEST(BadInput, IdsAndLabelsOutOfRangeAreFoundBeforeTheFirstStep) {
   const Sequential model{Input({2}, DType::int32),
                          Embedding(5, 2, {.mask_zero = true, .name = "words"}),
