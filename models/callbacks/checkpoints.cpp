@@ -72,6 +72,13 @@ void ModelCheckpoint::on_train_begin() const {
   }
   const std::size_t field = filepath_.find('{');
   require_writable(field == std::string::npos ? filepath_ : filepath_.substr(0, field) + "0.keras");
+  if (options_.save_weights_only || !model().built()) return;
+  try {
+    static_cast<void>(model().to_json());
+  } catch (Error& error) {
+    error.add_context("ModelCheckpoint could save only the weights of this model");
+    throw;
+  }
 }
 
 void ModelCheckpoint::on_train_batch_end(std::int64_t batch, const BatchLogs& logs) const {

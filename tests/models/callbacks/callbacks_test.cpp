@@ -7,6 +7,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/core/activation.h>
 #include <cornu/layers/core/dense.h>
+#include <cornu/layers/core/lambda.h>
 #include <cornu/layers/input.h>
 #include <cornu/models/callbacks/checkpoints.h>
 #include <cornu/models/callbacks/lambda_callback.h>
@@ -220,6 +221,16 @@ TEST_F(Callbacks, ModelCheckpointCountsBatchesAcrossEpochs) {
             (Names{"1-2.weights.h5", "2-1.weights.h5", "2-3.weights.h5"}));
   model.load_weights(folder / "2-1.weights.h5");
   EXPECT_EQ(w(), 4);
+}
+
+TEST_F(Callbacks, ModelCheckpointFindsAModelThatNoFileCanHoldBeforeTheFirstStep) {
+  model.add(Lambda([](const Tensor& value) { return value; }));
+  model.compile({.optimizer = SGD({1.0}), .loss = "mae"});
+  EXPECT_TRUE(throws<Error>(fitting(ModelCheckpoint(folder / "m.keras")),
+                            {"ModelCheckpoint", "register_lambda"}));
+  EXPECT_EQ(w(), 0);
+  fit(1, {ModelCheckpoint(folder / "m.weights.h5", {.save_weights_only = true})});
+  EXPECT_EQ(list_folder(folder.path()), Names{"m.weights.h5"});
 }
 
 TEST_F(Callbacks, CSVLoggerWritesWhatKerasDoes) {
