@@ -289,16 +289,18 @@ TEST_P(Precision, TrainsAsFloat32DoesAndGoesOnAfterALoad) {
   const Tensor x = where(arange(4) < random::randint({24, 1}, 1, 5, {.seed = 2}), tokens, 0);
   const Tensor y = x[{kAll, 0}] - 1;
   const FitOptions options{.batch_size = 8, .epochs = 6, .verbose = 0, .shuffle = false};
+  // From Keras 3.15.1 on JAX, given the float32 model's file and these samples.
+  const Tensor in_keras({1.1149464, 1.0822912, 1.0529763, 0.9969700, 0.9090322, 0.8075483});
   for (const bool functional : {false, true}) {
     const Model model = make(GetParam(), functional), plain = make("float32", functional);
-    plain.set_weights(model.get_weights());
+    model.set_weights(plain.get_weights());
     EXPECT_EQ(model.optimizer().get_if<LossScaleOptimizer>() != nullptr,
               policy.name() == "mixed_float16");
-    const Values losses = model.fit(x, y, options)["loss"];
-    EXPECT_LT(losses.back(), 0.8 * losses.front());
+    EXPECT_TRUE(is_close(Tensor(plain.fit(x, y, options)["loss"]), in_keras, 1e-4));
     // bfloat16 holds 8 bits, and 18 steps of Adam spread the difference.
-    EXPECT_TRUE(is_close(Tensor(losses), Tensor(plain.fit(x, y, options)["loss"]),
-                         policy.name() == "float64" ? 1e-4 : 0.03));
+    const double tolerance = policy.name() == "mixed_bfloat16" ? 0.01 : 0.002;
+    EXPECT_TRUE(is_close(Tensor(model.fit(x, y, options)["loss"]), in_keras,
+                         policy.name() == "float64" ? 1e-4 : tolerance));
     for (const Weight& weight : model.weights()) EXPECT_EQ(weight.dtype(), policy.variable_dtype());
     EXPECT_EQ(model.predict(x).dtype(), policy.compute_dtype());
 
