@@ -110,10 +110,11 @@ bool resembles_value(const CsvCell& cell) {
          raw.starts_with("\xEF\xBC");  // Full-width digits.
 }
 
-/// Whether it numbers its cells from `first` on 0, 1, 2..., as pandas names columns by default.
-bool counts_columns(const CsvRow& row, std::size_t first, std::size_t width) {
+/// Whether its cells from `first` on count up from `start`, as years do, or pandas's default names.
+bool counts_columns(const CsvRow& row, std::size_t first, std::size_t width,
+                    std::uint64_t start = 0) {
   for (std::size_t i = first; i < width; ++i) {
-    if (row.cells[i].raw != std::to_string(i - first)) return false;
+    if (row.cells[i].raw != std::to_string(start + i - first)) return false;
   }
   return width > 1;
 }
@@ -132,18 +133,20 @@ struct Preamble {
 };
 
 void refuse_numbered_header(const Rows& rows, std::size_t first, std::size_t width) {
-  if (rows.size() < first + 3 || !is_full(rows[first], width) ||
-      !counts_columns(rows[first], 0, width))
-    return;
+  if (rows.size() < first + 3 || !is_full(rows[first], width)) return;
+  const std::uint64_t start =
+      number_in(rows[first].cells[0].raw, '.').value_or(CsvNumber()).integer.value_or(0);
+  if (!counts_columns(rows[first], 0, width, start)) return;
   const auto has_fraction = [](const CsvCell& cell) {
     return cell.raw.find_first_of(".,") != cell.raw.npos;
   };
   for (std::size_t i = first + 1; i < rows.size(); ++i) {
     if (!std::all_of(rows[i].cells.begin(), rows[i].cells.end(), has_fraction)) return;
   }
-  rows[first].refuse(0,
-                     "0, 1... may be the names of the columns or their first values. Give the "
-                     "columns real names, or set header.");
+  rows[first].refuse(
+      0, text("{}, {}... may be the names of the columns or their first values. Give the "
+              "columns real names, or set header.",
+              start, start + 1));
 }
 
 Preamble guess_preamble(const Rows& rows, std::size_t width, bool header_allowed) {

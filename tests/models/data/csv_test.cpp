@@ -97,6 +97,7 @@ TEST_F(Csv, RefusesWithThePlaceWhatItWouldHaveToGuess) {
       {"a;b\n1.5;2\n3;4,5\n", "line 3, column 2"},
       {"y\n0,5\n1,25\n", "line 2, column 1: this may be one number"},
       {"0,1\n0.5,0.25\n1.5,2.5\n", "line 1, column 1: 0, 1..."},
+      {"2020,2021\n0.5,0.25\n1.5,2.5\n", "line 1, column 1: 2020, 2021..."},
       {"a,b\n1,2\n3,1e99\n", "line 3, column 2: 1e+99 does not fit float32"},
       {"a,b\n1,2\n1,2\na,b\n3,4\n", "line 4, column 1"},
       {"a,b\n1,(2)\n3,4-\n", "line 2, column 2"},
