@@ -5,8 +5,6 @@
 #include <set>
 
 #include <cornu/framework/internal/message.h>
-#include <cornu/models/internal/keras_graph.h>
-#include <cornu/models/internal/structure.h>
 #include <cornu/models/saving/internal/archive.h>
 #include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/atomic_file.h>
@@ -17,6 +15,7 @@
 #include <cornu/models/saving/internal/layouts.h>
 #include <cornu/models/saving/internal/model_config.h>
 #include <cornu/models/training/internal/compilation.h>
+#include <cornu/models/saving/internal/early_keras3.h>
 
 namespace cornu::internal {
 namespace {
@@ -41,25 +40,11 @@ Config parse_object(std::string_view json, std::string_view name) {
   return config;
 }
 
-/// Before 3.8, Keras's attention left its inputs their masks, as a node made in cornu does.
-Config with_attention_keeping_masks(const Config& config) {
-  const auto is_attention = [](const Config& item) {
-    return is_tagged(item, "MultiHeadAttention") && item.find("inbound_nodes") != nullptr;
-  };
-  return map_items(config, is_attention, [](Config entry) {
-    std::vector<Config> nodes = entry.at("inbound_nodes").as_list();
-    for (Config& node : nodes) node.set(kOwnNodeKey, Config::map());
-    entry.set("inbound_nodes", Config::list(std::move(nodes)));
-    return entry;
-  });
-}
-
 /// Brings the configs, as they were read, into today's form.
 void settle_configs(ModelFile& file, std::string_view version, std::string_view backend) {
   file.keras2 = keras2_origin(version, backend, file.model_config);
   file.early_keras3 = version.starts_with("3.") && version.find('.', 2) == 3;
-  if (file.early_keras3 && version[2] < '8')
-    file.model_config = with_attention_keeping_masks(file.model_config);
+  if (file.early_keras3) file.model_config = with_masks_of_its_release(file.model_config, version[2] - '0');
   if (file.keras2 && !file.model_config.is_null()) {
     file.model_config = upgrade_model(file.model_config, *file.keras2);
     file.compile_config = upgrade_training(file.compile_config, *file.keras2);

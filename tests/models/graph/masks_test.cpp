@@ -119,7 +119,7 @@ TEST_F(GraphMasks, OutliveAttentionUnlessKeras3WroteIt) {
   EXPECT_TRUE(mentions(warnings.messages[0], {"MultiHeadAttention", "Keras 3"}));
   EXPECT_TRUE(is_close(reloaded(from_keras)(ids), second({sum, sum})));
 
-  for (const std::string version : {"3.7.0", "3.8.0"}) {
+  for (const std::string version : {"3.3.3", "3.7.0", "3.8.0"}) {
     const Model dated =
         model_from_json(from_keras.to_json().insert(1, R"("keras_version": ")" + version + "\", "));
     for (const AnyLayer& layer : model.layers())
