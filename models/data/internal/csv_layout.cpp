@@ -276,6 +276,23 @@ void refuse_hidden_header(const Rows& rows, std::size_t first, const CsvLayout& 
   }
 }
 
+/// In a table of text alone, the one sign of a header is a single word above phrases.
+void refuse_word_above_phrases(const Rows& rows, std::size_t first, const CsvLayout& layout) {
+  for (const std::size_t column : layout.columns) {
+    const auto has_phrase = [&](const CsvRow& row) {
+      return column < row.cells.size() && row.cells[column].raw.find(' ') != std::string_view::npos;
+    };
+    const std::size_t below = rows.size() - std::min(rows.size(), first + 1);
+    if (below < 2 || column >= rows[first].cells.size() || has_phrase(rows[first])) continue;
+    const std::size_t phrases =
+        std::count_if(rows.end() - static_cast<std::ptrdiff_t>(below), rows.end(), has_phrase);
+    if (rows[first].cells[column].raw.empty() || 4 * phrases < 3 * below) continue;
+    rows[first].refuse(column, text("{} is one word above phrases, so this line may be a header. "
+                                    "Choose the column by name, set header, or remove the line.",
+                                    excerpt(rows[first].cells[column].raw)));
+  }
+}
+
 }  // namespace
 
 CsvLayout find_layout(std::string_view content, const CsvOptions& options) {
@@ -310,8 +327,10 @@ CsvLayout find_layout(std::string_view content, const CsvOptions& options) {
     std::erase(layout.columns, position_of(column, header, layout.width));
   }
   if (layout.columns.empty()) fail<FileError>("no column is left to read.");
-  if (!options.header && !preamble.ends_in_header)
+  if (!options.header && !preamble.ends_in_header) {
     refuse_hidden_header(rows, preamble.rows, layout);
+    if (options.dtype == DType::string) refuse_word_above_phrases(rows, preamble.rows, layout);
+  }
   return layout;
 }
 

@@ -57,7 +57,8 @@ Config with_masks_of_its_release(const Config& model_config, int minor) {
                              [](const Config& /*node*/) { return Config::map(); });
   if (minor >= 4) return config;
   // A layer that took a list of inputs never saw their masks.
-  return with_rules(config, {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"},
+  return with_rules(config,
+                    {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"},
                     without_input_masks);
 }
 

@@ -8,6 +8,7 @@
 #include <cornu/models/saving/internal/archive.h>
 #include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/atomic_file.h>
+#include <cornu/models/saving/internal/early_keras3.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/saving/internal/file_limits.h>
 #include <cornu/models/saving/internal/input_file.h>
@@ -15,7 +16,6 @@
 #include <cornu/models/saving/internal/layouts.h>
 #include <cornu/models/saving/internal/model_config.h>
 #include <cornu/models/training/internal/compilation.h>
-#include <cornu/models/saving/internal/early_keras3.h>
 
 namespace cornu::internal {
 namespace {
@@ -44,7 +44,8 @@ Config parse_object(std::string_view json, std::string_view name) {
 void settle_configs(ModelFile& file, std::string_view version, std::string_view backend) {
   file.keras2 = keras2_origin(version, backend, file.model_config);
   file.early_keras3 = version.starts_with("3.") && version.find('.', 2) == 3;
-  if (file.early_keras3) file.model_config = with_masks_of_its_release(file.model_config, version[2] - '0');
+  if (file.early_keras3)
+    file.model_config = with_masks_of_its_release(file.model_config, version[2] - '0');
   if (file.keras2 && !file.model_config.is_null()) {
     file.model_config = upgrade_model(file.model_config, *file.keras2);
     file.compile_config = upgrade_training(file.compile_config, *file.keras2);

@@ -167,6 +167,10 @@ TEST_F(Csv, ReadsStrings) {
     options.dtype = DType::string;
     return to_strings(load(text, options));
   };
+  const std::string reviews = "review\nvery good\nnot bad\n";
+  EXPECT_TRUE(throws<FileError>([&] { read(reviews); }, {"line 1", "\"review\"", "header"}));
+  EXPECT_EQ(read(reviews, {.columns = {"review"}}), Texts({"very good", "not bad"}));
+  EXPECT_EQ(read(reviews, {.header = false}).size(), 3);
   EXPECT_EQ(read("a b\nc, d\n42\ne\n"), Texts({"a b", "c, d", "42", "e"}));
   EXPECT_EQ(read("id,text\r\n1,\"a, \"\"b\"\"\r\nc\"\r\n2,é\r\n", {.columns = {"text"}}),
             Texts({"a, \"b\"\nc", "é"}));
