@@ -88,7 +88,8 @@ Texts solve(const Model& trained, const Texts& questions, int steps) {
 }
 
 int main(int argc, char** argv) try {
-  const int epochs = argc > 2 ? std::atoi(argv[2]) : 10, digits = argc > 3 ? std::atoi(argv[3]) : 3;
+  const int epochs = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 10,
+            digits = argc > 3 ? std::strtol(argv[3], nullptr, 10) : 3;
   if (argc < 2 || argc > 4 || epochs < 1 || digits < 1 || digits > 9) {
     std::cerr << "usage: addition MODEL.keras [EPOCHS [DIGITS, from 1 to 9]]\n";
     return 2;

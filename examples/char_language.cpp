@@ -45,7 +45,7 @@ Text read_text(const std::string& path) {
 }
 
 int main(int argc, char** argv) try {
-  const int epochs = argc == 3 ? std::atoi(argv[2]) : 4;
+  const int epochs = argc == 3 ? std::strtol(argv[2], nullptr, 10) : 4;
   if (argc < 2 || argc > 3 || epochs < 1) {
     std::cerr << "usage: char_language TEXT [EPOCHS]\n";
     return 2;

@@ -55,7 +55,7 @@ struct Split {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const int epochs = argc == 3 ? std::atoi(argv[2]) : 5;
+  const int epochs = argc == 3 ? std::strtol(argv[2], nullptr, 10) : 5;
   if (argc < 2 || argc > 3 || epochs < 1) {
     std::cerr << "usage: fashion_mnist FOLDER [EPOCHS]\n";
     return 2;
@@ -77,7 +77,7 @@ int main(int argc, char** argv) try {
   model.compile({.optimizer = Adam({.learning_rate = 3e-3}),
                  .loss = "sparse_categorical_crossentropy",
                  .metrics = {"accuracy"}});
-  std::cout << model.summary() << std::endl;
+  std::cout << model.summary() << '\n' << std::flush;
   model.fit(train.images, train.labels, {.batch_size = 128, .epochs = epochs});
 
   const Logs logs = model.evaluate(test.images, test.labels, {.batch_size = 128, .verbose = 0});

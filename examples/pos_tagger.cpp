@@ -85,7 +85,7 @@ class Vocabulary {
 };
 
 int main(int argc, char** argv) try {
-  const int epochs = argc == 4 ? std::atoi(argv[3]) : 8;
+  const int epochs = argc == 4 ? std::strtol(argv[3], nullptr, 10) : 8;
   if (argc < 3 || argc > 4 || epochs < 1) {
     std::cerr << "usage: pos_tagger TRAIN.conllu TEST.conllu [EPOCHS]\n";
     return 2;

@@ -58,6 +58,7 @@ class Table {
     std::string out, rule;
     for (const Row& row : rows_) {
       std::vector<std::string> cells;
+      cells.reserve(row.size());
       for (std::size_t i = 0; i < row.size(); ++i) {
         cells.push_back(i == kCountColumn ? text("{:>{}}", row[i], widths[i])
                                           : text("{:<{}}", row[i], widths[i]));

@@ -12,7 +12,6 @@
 namespace cornu {
 
 using internal::CallbackList;
-using internal::fail;
 
 CallbackList::CallbackList(std::vector<AnyCallback> callbacks, const Context& context)
     : callbacks_(std::move(callbacks)), context_(context) {

@@ -80,7 +80,7 @@ void EarlyStopping::on_train_end(const Logs& /*logs*/) const {
   if (state_->best_weights.empty()) return;
   if (says) print(text("Going back to the weights of epoch {}, the best.", best_epoch() + 1));
   model().set_weights(state_->best_weights);
-  state_->best_weights = {};
+  state_->best_weights.clear();
 }
 
 CallbackState EarlyStopping::save_state() const {

@@ -23,7 +23,8 @@ std::string_view image_holding(const MappedFile& file, const std::string& name) 
   try {
     known = reader.arrays_below("");
   } catch (const FileError& error) {
-    fail<FileError>("it has no data set {}. Its others cannot be listed: {}", excerpt(name), error.what());
+    fail<FileError>("it has no data set {}. Its others cannot be listed: {}", excerpt(name),
+                    error.what());
   }
   constexpr std::size_t kMostListed = 20;
   known.resize(std::min(known.size(), kMostListed));

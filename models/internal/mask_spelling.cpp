@@ -87,7 +87,7 @@ Tensor MaskSpelling::spell(const Node& maker, std::size_t result) {
   // These may make masks of their own, in code that no file holds.
   if (style == CallStyle::custom || layer.class_name() == "Lambda") return {};
   const Tensor& query_mask = maker.options.query_mask;
-  const Tensor passed = spelled(query_mask.defined() ? query_mask : mask_of_input(maker, 0));
+  Tensor passed = spelled(query_mask.defined() ? query_mask : mask_of_input(maker, 0));
   if (!passed.defined() || passed.dtype() == DType::bool_) return passed;
   return cast(passed, DType::bool_);
 }

@@ -13,7 +13,7 @@ namespace {
 
 Tensor mask_for(const Tensor& input, const Tensor& keyword) {
   if (keyword.defined()) return cast(keyword, DType::bool_);
-  const Tensor mask = input.mask();
+  Tensor mask = input.mask();
   if (!mask.defined() || mask.rank() == input.rank() - 1) return mask;
   if (mask.rank() == input.rank()) return any(mask, -1);
   // A mask of whole steps, on steps that have several positions.

@@ -227,7 +227,7 @@ std::int64_t Vocabulary::index_of(std::string_view token) const {
 Tensor Vocabulary::encoded(const Tensor& indices) const {
   if (rules.output_mode == "int") return indices;
   const bool weighted = rules.output_mode == "tf_idf";
-  const Tensor columns =
+  Tensor columns =
       encode_categories(indices, weighted ? "count" : rules.output_mode, depth(), DType::float32);
   if (is_placeholder(columns)) return columns;
   return (weighted ? columns * idf_weights() : columns).to(current_backend().device());

@@ -236,6 +236,7 @@ std::size_t position_of(const CsvColumn& column, const CsvRow& header, std::size
                                       header.span(), width));
   }
   std::vector<std::string> names;
+  names.reserve(header.span());
   for (std::size_t i = 0; i < header.span(); ++i) names.push_back(excerpt(header.cells[i].text()));
   fail<FileError>("it has no column {}. Line {} has {}.", excerpt(column.name), header.line,
                   join(names));

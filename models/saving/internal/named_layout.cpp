@@ -96,7 +96,7 @@ std::optional<Weight> take_named(Waiting& waiting, const std::string& path) {
       if (end == std::string::npos) break;
       const auto found = waiting.find(todays_name(path.substr(start + 1, end - start - 1)));
       if (found == waiting.end() || found->second.empty()) continue;
-      const Weight weight = found->second.back();
+      Weight weight = found->second.back();
       found->second.pop_back();
       return weight;
     }

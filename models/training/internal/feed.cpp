@@ -17,7 +17,7 @@ namespace {
 
 std::int64_t divide_up(std::int64_t count, std::int64_t size) { return (count - 1) / size + 1; }
 
-const FeedOptions& checked(const FeedOptions& options) {
+FeedOptions checked(FeedOptions options) {
   check_positive(options.batch_size.value_or(1), options.batch_size_name);
   check_positive(options.steps.value_or(1), options.steps_name);
   return options;

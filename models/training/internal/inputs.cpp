@@ -60,7 +60,7 @@ void check_positive(std::int64_t value, std::string_view option) {
 Batch checked_batch(Batch batch, std::string_view prefix) {
   const std::int64_t samples = count_samples(batch.x, text("{}x", prefix));
   const auto check_count = [&](Tensors& arrays, std::string_view name) {
-    if (arrays.size() == 1 && !arrays.front().defined()) arrays = {};
+    if (arrays.size() == 1 && !arrays.front().defined()) arrays = Tensors();
     for (const Tensor& array : arrays) {
       if (!array.defined()) continue;
       const std::int64_t count = count_samples(array, text("{}{}", prefix, name));

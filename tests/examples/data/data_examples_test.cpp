@@ -21,7 +21,7 @@ TEST(Intents, LearnsFromRawTextAndServesItAfterAReload) {
   const ScratchFolder folder;
   std::string train;
   for (const std::string opening : {"please", "\"now\",", "can you", "I'd like to"}) {
-    train += opening + " play a song\tmusic\n" + opening + " book a table\tfood\n";
+    train.append(opening + " play a song\tmusic\n").append(opening + " book a table\tfood\n");
   }
   write_file(folder / "train.tsv", train);
   write_file(folder / "val.tsv", "play a song\tmusic\nbook a table\tfood\n");

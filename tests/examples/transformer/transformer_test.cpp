@@ -15,7 +15,7 @@ TEST(Transformer, LearnsAClassThatOnlyTheOrderOfTheWordsTells) {
   std::string table;
   for (int line = 0; line < 100; ++line) {
     const std::string rest = line % 2 == 0 ? "" : " again";
-    table += "dog bites man" + rest + "\tusual\nman bites dog" + rest + "\tnews\n";
+    table.append("dog bites man" + rest).append("\tusual\nman bites dog" + rest).append("\tnews\n");
   }
   const ScratchFolder folder;
   write_file(folder / "train.tsv", table + "?!\tusual\n");

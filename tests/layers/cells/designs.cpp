@@ -228,7 +228,7 @@ std::vector<Design> pointwise_designs() {
 }  // namespace
 
 DesignedCell::DesignedCell(Design design, DTypePolicy dtype)
-    : LayerOf(LayerOptions{.dtype = std::move(dtype)}),
+    : LayerOf(LayerOptions{.dtype = dtype}),
       design_(std::move(design)),
       weights_(design_.weights.size()) {}
 

@@ -37,8 +37,7 @@ TEST_F(Csv, GivesOneTensorHoweverTheTableWasSaved) {
   for (const std::string& text :
        Texts{"1.5,-2\n0.25,1234.5\n3,4\n",
              "a,b\n1.5,-2\n0.25,1234.5\n3,4",
-             "\xEF\xBB\xBF"
-             "1.5,-2\r\n0.25,1234.5\r\n3,4\r\n",
+             "\uFEFF1.5,-2\r\n0.25,1234.5\r\n3,4\r\n",
              "a,b\r1.5,-2\r0.25,1234.5\n3,4\r\n\r\n\r\n",
              utf16("a\tb\r\n1.5\t-2\r\n0.25\t1234.5\r\n3\t4\r\n"),
              "a;b\n1.5;-2\n0.25;1234.5\n3;4\n",

@@ -59,7 +59,7 @@ struct Careless : Model {
 TEST(Subclass, TrainsSavesLoadsAndClones) {
   register_class<Tagger>();
   const Tagger tagger(4);
-  const Model model = tagger;
+  const Model model = tagger;  // NOLINT(performance-*): the copy is what is tested.
   const Tensor x = padded_ids(), y = noise({3, 4}, 1);
   model.compile({.optimizer = "sgd", .loss = "mse"});
   const double before = model.train_on_batch(x, y)["loss"];

@@ -188,7 +188,7 @@ TEST(OwnStep, TakesThePlaceOfTheDefaultInFitAndIsBackedUp) {
     const Rivals rivals;
     rivals(x);
     rivals.second_optimizer.build(rivals.second.trainable_weights());
-    const Model model = rivals;
+    const Model model = rivals;  // NOLINT(performance-*): the copy is what is tested.
     model.compile({.optimizer = SGD({0.25})});
     return model.fit(
         x, {},

@@ -48,7 +48,7 @@ void upgrade_options(Config& entry, const std::function<Config(const Config&)>& 
 
 /// Whether a layer of this class stands for a TensorFlow function.
 bool is_tensorflow_call(std::string_view class_name);
-/// The operations for such a layer's one `call`, which is in Keras 3's form. The last has its name.
-std::vector<Config> operations_for(const Config& entry, const Config& call);
+/// The operations for such a layer's one `node`, which is in Keras 3's form. The last has its name.
+std::vector<Config> operations_for(const Config& entry, const Config& node);
 
 }  // namespace cornu::internal::keras2
