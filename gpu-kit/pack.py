@@ -11,8 +11,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_BYTES = 30_000_000
-XZ = "xz -T0 --x86 --lzma2=preset=1"
+XZ = "xz -T0 --x86 --lzma2=preset=1,dict=16MiB"
 PROGRAMS = ["cornu", "cornu-bench", "cornu-probe"]
+# The test of exact resume starts it, and kills it.
+TRAINEE = "tests/cornu-doomed-trainee"
 SCRIPTS = {
     "run": "gpu-kit/run.py",
     "jobs.py": "gpu-kit/jobs.py",
@@ -149,7 +151,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         kit = Path(scratch).resolve() / "gpu-kit"
         kit.mkdir()
-        binaries = copy_binaries(build, [*on_device, *kernels], kit)
+        binaries = copy_binaries(build, [*on_device, *kernels, build / TRAINEE], kit)
         verify(build, kit, binaries)
         copy_texts(kit, args.cases, args.suites)
         manifest = {

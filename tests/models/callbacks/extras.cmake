@@ -1,4 +1,3 @@
-include(support/programs.cmake)
 add_library(cornu_trainee OBJECT ${folder}/child/trainee.cpp)
 target_link_libraries(cornu_trainee PRIVATE cornu_test_support)
 add_executable(cornu-doomed-trainee ${folder}/child/doomed.cpp)
@@ -6,4 +5,4 @@ set_target_properties(cornu-doomed-trainee PROPERTIES RUNTIME_OUTPUT_DIRECTORY $
                                                       ENABLE_EXPORTS ON)
 target_link_libraries(cornu-doomed-trainee PRIVATE cornu_trainee cornu_test_support)
 target_link_libraries(${suite} PRIVATE cornu_trainee)
-cornu_test_runs(${suite} cornu-doomed-trainee)
+add_dependencies(${suite} cornu-doomed-trainee)

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <stdexcept>
 
@@ -17,7 +18,10 @@
 #include <cornu/tests/support/checks.h>
 #include <cornu/tests/support/program.h>
 
-extern const char* const cornu_doomed_trainee_path;
+/// It lies beside this program, in the GPU kit too.
+static std::string trainee_path() {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename("cornu-doomed-trainee");
+}
 
 namespace cornu::test {
 namespace {
@@ -28,8 +32,7 @@ struct Resume : testing::TestWithParam<const char*> {
   ScratchFolder folder;
 
   Outcome life(const ScratchFolder& home, int events) const {
-    return run_program(cornu_doomed_trainee_path,
-                       {GetParam(), home.path(), std::to_string(events)});
+    return run_program(trainee_path(), {GetParam(), home.path(), std::to_string(events)});
   }
 };
 
