@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MOST_BYTES = 30_000_000
-XZ = "xz -T0 --x86 --lzma2=preset=1,dict=16MiB"
+XZ = "xz -T0 --x86 --lzma2=preset=2,dict=32MiB"
 PROGRAMS = ["cornu", "cornu-bench", "cornu-probe"]
 # The test of exact resume starts it, and kills it.
 TRAINEE = "tests/cornu-doomed-trainee"
