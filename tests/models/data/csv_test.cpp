@@ -34,6 +34,8 @@ std::string utf16(const std::string& ascii) {
 
 TEST_F(Csv, GivesOneTensorHoweverTheTableWasSaved) {
   const Tensor want({{1.5f, -2.0f}, {0.25f, 1234.5f}, {3.0f, 4.0f}});
+  const std::string quoted =
+      "\"a\",\"b \"\"c\"\"\nd\"\n\"1.5\",\"-2\"\n\"0.25\",\"1,234.5\"\n\"\",\"\"\n\"3\",\"4\"\n";
   for (const std::string& text :
        Texts{"1.5,-2\n0.25,1234.5\n3,4\n",
              "a,b\n1.5,-2\n0.25,1234.5\n3,4",
@@ -42,14 +44,12 @@ TEST_F(Csv, GivesOneTensorHoweverTheTableWasSaved) {
              utf16("a\tb\r\n1.5\t-2\r\n0.25\t1234.5\r\n3\t4\r\n"),
              "a;b\n1.5;-2\n0.25;1234.5\n3;4\n",
              "1,5;-2\n0,25;1234,5\n3;4\n",
-             "Gr\xF6\xDF"
-             "e, in m;b\n1,5;-2\n0,25;1.234,5\n3;4\n",
+             "Gr\366\337e, in m;b\n1,5;-2\n0,25;1.234,5\n3;4\n",
              "a\tb\n1,5\t-2\n0,25\t1234,5\n3\t4\n",
              "a;b\n1,5;-2\n0,25;1\u202F234,5\n3;4\n",
              "a|b\n1.5|-2\n0.25|1234.5\n3|4\n",
              "# a b\n 1.5e+00  -2\n2.5E-1 1234.5 \n+3 4.\n",
-             "\"a\",\"b "
-             "\"\"c\"\"\nd\"\n\"1.5\",\"-2\"\n\"0.25\",\"1,234.5\"\n\"\",\"\"\n\"3\",\"4\"\n",
+             quoted,
              "a,b\n\"1,5\",-2\n\"0,25\",\"1234,5\"\n3,4\n",
              "a , b\n1.5, \u22122\n  \n.25 , 1234.5\u00A0\n,\n3, 4\n,\n",
              "a,b,\n1.5,-2,\n0.25,1234.5,\n3,4,\n",
