@@ -65,6 +65,14 @@ Tensor tensor_from_config(const Config& config) {
   return array.at("dtype") == Config("float32") ? cast(values, DType::float32) : values;
 }
 
+Tensor array_from_config(const Config& config) {
+  const Config& array = config.at("config");
+  const Tensor numbers = tensor_from_config(array.at("value"));
+  const std::string& dtype = array.at("dtype").as_string();
+  if (dtype.find("int") == std::string::npos) return cast(numbers, parse_dtype(dtype));
+  return cast(numbers, dtype == "int64" || dtype == "uint32" ? DType::int64 : DType::int32);
+}
+
 }  // namespace cornu::internal
 
 cornu::Config cornu::detail::listed_numbers(const Config& config) {

@@ -36,14 +36,6 @@ const Config& name_of(const Config& entry) {
   return name != nullptr ? *name : entry.at("class_name");
 }
 
-Tensor read_constant(const Config& item) {
-  const Config& array = item.at("config");
-  const Tensor numbers = tensor_from_config(array.at("value"));
-  const std::string& dtype = array.at("dtype").as_string();
-  if (dtype.find("int") == std::string::npos) return cast(numbers, parse_dtype(dtype));
-  return cast(numbers, dtype == "int64" || dtype == "uint32" ? DType::int64 : DType::int32);
-}
-
 /// Turns one of a layer's `inbound_nodes` into a call.
 class CallReader {
  public:
@@ -53,7 +45,7 @@ class CallReader {
              is_leaf(item);
     };
     saved_.form = map_items(without_tuples(node), is_tensor, [&](const Config& item) {
-      saved_.tensors.push_back(is_reference(item) ? resolve(item) : read_constant(item));
+      saved_.tensors.push_back(is_reference(item) ? resolve(item) : array_from_config(item));
       return leaf(saved_.tensors.size() - 1);
     });
   }

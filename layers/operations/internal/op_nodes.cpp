@@ -43,11 +43,8 @@ DType dtype_of_lists(const Config& value) {
 }
 
 Tensor constant_of(const Config& value) {
-  const Tensor numbers = tensor_from_config(value);
-  if (value.is_list()) return cast(numbers, dtype_of_lists(value));
-  const std::string& dtype = value.at("config").at("dtype").as_string();
-  if (dtype.find("int") == std::string::npos) return cast(numbers, parse_dtype(dtype));
-  return cast(numbers, dtype == "int64" || dtype == "uint32" ? DType::int64 : DType::int32);
+  if (!value.is_list()) return array_from_config(value);
+  return cast(tensor_from_config(value), dtype_of_lists(value));
 }
 
 Argument read_operand(const Config& value, bool plain, const Resolve& resolve) {

@@ -7,6 +7,7 @@
 #include <cornu/models/internal/graph_config.h>
 #include <cornu/models/internal/keras_graph.h>
 #include <cornu/models/internal/structure.h>
+#include <cornu/models/saving/internal/keras2/rewriting.h>
 
 namespace cornu::internal {
 
@@ -28,16 +29,6 @@ Config with_rules(const Config& config, std::initializer_list<std::string_view> 
   });
 }
 
-bool makes_masks(const Config& config) {
-  const auto is_source = [](const Config& item) {
-    const Config* zero = item.is_map() ? item.find("mask_zero") : nullptr;
-    return is_tagged(item, "Masking") || (zero != nullptr && *zero == Config(true));
-  };
-  bool found = false;
-  map_items(config, is_source, [&](const Config& /*source*/) { return Config(found = true); });
-  return found;
-}
-
 Config without_input_masks(const Config& node) {
   Config masks = Config::list();
   const auto is_input = [](const Config& item) { return is_tagged(item, "__keras_tensor__"); };
@@ -51,7 +42,7 @@ Config without_input_masks(const Config& node) {
 }  // namespace
 
 Config with_masks_of_its_release(const Config& model_config, int minor) {
-  if (minor >= 8 || !makes_masks(model_config)) return model_config;
+  if (minor >= 8 || !keras2::any_item(model_config, keras2::makes_mask)) return model_config;
   // Attention left its inputs their masks, as a node made in cornu does.
   Config config = with_rules(model_config, {"MultiHeadAttention"},
                              [](const Config& /*node*/) { return Config::map(); });
