@@ -121,6 +121,12 @@ class Implements : public Base {
   std::shared_ptr<Object> blank() const override { return detail::make_blank<Derived>(); }
 };
 
+namespace detail {
+template <class Function, class Base>
+concept FunctionOfFamily = !std::is_base_of_v<Object, Function> &&
+                           std::is_convertible_v<const Function&, typename Base::Function>;
+}  // namespace detail
+
 /// Holds any object of a family, or none. It is made from an object, from a name, or, in a family
 /// whose base class has `from_function`, from a lambda.
 template <class Base>
@@ -131,10 +137,8 @@ class Handle {
   Handle(std::string_view name) : object_(detail::ObjectAccess::from_name(Base::kFamily, name)) {}
   Handle(const char* name) : Handle(std::string_view(name)) {}
   Handle(const std::string& name) : Handle(std::string_view(name)) {}
-  template <class Function>
-  requires(std::is_convertible_v<const Function&, typename Base::Function> &&
-           !std::is_base_of_v<Object, Function>) Handle(const Function& function)
-      : Handle(Base::from_function(function)) {}
+  template <detail::FunctionOfFamily<Base> Function>
+  Handle(const Function& function) : Handle(Base::from_function(function)) {}
 
   bool has_value() const { return object_ != nullptr; }
   const Base& operator*() const {

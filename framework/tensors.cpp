@@ -8,7 +8,7 @@ namespace cornu {
 
 using internal::fail;
 
-Tensors::Tensors(std::initializer_list<NamedTensor> tensors) {
+void Tensors::take_named(std::initializer_list<NamedTensor> tensors) {
   std::vector<std::string> names;
   for (const auto& [name, tensor] : tensors) {
     names.push_back(name);

@@ -27,7 +27,11 @@ class Tensors : public std::vector<Tensor> {
   Tensors(std::initializer_list<Tensor> tensors) : vector(tensors) {}
   template <std::derived_from<Tensor> T>
   Tensors(const std::vector<T>& tensors) : vector(tensors.begin(), tensors.end()) {}
-  Tensors(std::initializer_list<NamedTensor> tensors);
+  // A template, so that Clang does not find `tensors = {}` ambiguous.
+  template <class = void>
+  Tensors(std::initializer_list<NamedTensor> tensors) {
+    take_named(tensors);
+  }
 
   using vector::operator[];
   /// An unknown name is an error that lists the known ones.
@@ -49,6 +53,7 @@ class Tensors : public std::vector<Tensor> {
   void set_description(std::string description) { description_ = std::move(description); }
 
  private:
+  void take_named(std::initializer_list<NamedTensor> tensors);
   void require_count(std::size_t count) const;
 
   std::string description_;
