@@ -11,6 +11,7 @@
 
 #include <cornu/framework/path.h>
 #include <cornu/layers/layer.h>
+#include <cornu/models/buffers.h>
 #include <cornu/models/explanation.h>
 #include <cornu/models/file_path.h>
 #include <cornu/models/saving/options.h>
@@ -85,6 +86,9 @@ class Model : public Layer {
   Explanation explain(const ExplainOptions& options = {}) const;
   /// Forces every recurrent layer onto `path`. If one cannot take it, the error gives the reasons.
   void set_path(Path path) const;
+  /// Holds it to at most `count` CPU threads, whatever `cornu::num_threads` is. 0 lifts the cap.
+  void set_max_threads(int count) const;
+  int max_threads() const;
 
   /// Chooses the optimizer, the loss and the metrics. An optimizer that has state keeps it.
   void compile(const CompileOptions& options) const;
@@ -111,6 +115,9 @@ class Model : public Layer {
   /// `predict`, for a model with several outputs.
   Tensors predict_outputs(const Tensors& x, const PredictOptions& options = {}) const;
   Tensors predict_outputs(const Dataset& dataset, const PredictOptions& options = {}) const;
+  /// Writes the outputs for one batch into `y`. On the CPU, a call with shapes that it has seen
+  /// allocates nothing and takes no lock: it replays the ops of the first, so `call` is not run.
+  void predict_into(const InputBuffers& x, const OutputBuffers& y) const;
 
   /// One step on one batch. The logs are those of that batch alone.
   Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight = {}) const;

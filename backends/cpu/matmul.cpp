@@ -4,6 +4,7 @@
 
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/element_types.h>
+#include <cornu/backends/cpu/elementwise.h>
 #include <cornu/backends/cpu/kernels/matrix.h>
 #include <cornu/backends/cpu/onednn_product.h>
 #include <cornu/backends/cpu/parallel.h>
@@ -95,13 +96,15 @@ View without_repeats(View x) {
 
 }  // namespace
 
-void matmul(const View& a, const View& b, const View& bias, const View& out) {
+void matmul(const View& a, const View& b, const View& bias, const View& out,
+            std::optional<Unary> activation) {
   const View left = without_repeats(a), right = without_repeats(b);
   const Widened result = Widened::blank(out);
   with_real_type(out.dtype, [&]<class T>(T) {
     multiply_batch<T>(*Widened(left), *Widened(right), *Widened(bias), *result);
   });
   result.store();
+  if (activation) unary(*activation, out, out);
 }
 
 }  // namespace cornu::internal::cpu

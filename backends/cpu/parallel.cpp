@@ -9,7 +9,8 @@
 #include <exception>
 #include <mutex>
 
-#include <cornu/framework/device.h>
+#include <cornu/framework/internal/scratch.h>
+#include <cornu/framework/internal/thread_context.h>
 
 namespace cornu::internal::cpu {
 namespace {
@@ -34,7 +35,9 @@ void set_float_mode(std::uint64_t) {}
 
 }  // namespace
 
-int thread_count() { return omp_in_parallel() != 0 ? 1 : num_threads(); }
+int thread_count() { return omp_in_parallel() != 0 ? 1 : usable_threads(); }
+
+bool may_use_onednn() { return !thread_context().own_kernels; }
 
 void run_tasks(std::int64_t count, void (*run)(const void*, std::int64_t), const void* context) {
   const int threads = count > 1 ? thread_count() : 1;
@@ -42,12 +45,18 @@ void run_tasks(std::int64_t count, void (*run)(const void*, std::int64_t), const
     for (std::int64_t task = 0; task < count; ++task) run(context, task);
     return;
   }
+  const ThreadContext callers = thread_context();
+  if (callers.scratch != nullptr) callers.scratch->prepare_team(threads);
   std::mutex mutex;
   std::exception_ptr error;
   std::int64_t failed_task = count;
   // The team keeps its size even for fewer tasks: libgomp ends the threads a smaller team spares.
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
   for (std::int64_t task = 0; task < count; ++task) {
+    const ContextScope inherited(callers);
+    if (callers.scratch != nullptr) {
+      thread_context().scratch = &callers.scratch->of_thread(omp_get_thread_num());
+    }
     try {
       run(context, task);
     } catch (...) {

@@ -5,8 +5,11 @@
 
 namespace cornu::internal::cpu {
 
-/// How many threads a kernel may use from here: `num_threads()`, or 1 inside a parallel region.
+/// How many threads a kernel may use from here: `usable_threads()`, or 1 inside a parallel region.
 int thread_count();
+
+/// False where a call must neither allocate nor lock, as oneDNN does.
+bool may_use_onednn();
 
 /// The untyped form of `parallel_tasks`.
 void run_tasks(std::int64_t count, void (*run)(const void*, std::int64_t), const void* context);

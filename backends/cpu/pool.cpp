@@ -9,6 +9,8 @@
 #include <new>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/scratch.h>
+#include <cornu/framework/internal/thread_context.h>
 
 #if defined(__SANITIZE_ADDRESS__)
 #define CORNU_ADDRESS_SANITIZER
@@ -141,6 +143,16 @@ Pool& pool() {
   // Never destroyed, because a program's static tensors may outlive any static of the library.
   static Pool* const instance = new Pool(default_cache_limit());
   return *instance;
+}
+
+void* Buffer::take(std::size_t bytes) {
+  Scratch* const scratch = thread_context().scratch;
+  return scratch != nullptr ? scratch->allocate(bytes) : pool().allocate(bytes);
+}
+
+void Buffer::Release::operator()(void* data) const noexcept {
+  Scratch* const scratch = thread_context().scratch;
+  return scratch != nullptr ? scratch->release(data, bytes) : pool().release(data, bytes);
 }
 
 }  // namespace cornu::internal::cpu

@@ -50,12 +50,12 @@ class Pool {
 /// The pool behind CPU tensors and scratch. Under AddressSanitizer it caches nothing.
 Pool& pool();
 
-/// Uninitialised scratch from the pool, aligned to 64 bytes. Null if it has no bytes.
+/// Uninitialised scratch, aligned to 64 bytes. Null if it has no bytes. It comes from the pool or,
+/// with no lock, from the running plan, which needs sizes that depend on shapes alone.
 class Buffer {
  public:
   Buffer() : Buffer(0) {}
-  explicit Buffer(std::size_t bytes)
-      : data_(bytes == 0 ? nullptr : pool().allocate(bytes), Release{bytes}) {}
+  explicit Buffer(std::size_t bytes) : data_(bytes == 0 ? nullptr : take(bytes), Release{bytes}) {}
 
   void* data() const { return data_.get(); }
   std::size_t size() const { return data_ ? data_.get_deleter().bytes : 0; }
@@ -67,8 +67,10 @@ class Buffer {
  private:
   struct Release {
     std::size_t bytes;
-    void operator()(void* data) const noexcept { pool().release(data, bytes); }
+    void operator()(void* data) const noexcept;
   };
+  static void* take(std::size_t bytes);
+
   std::unique_ptr<void, Release> data_;
 };
 

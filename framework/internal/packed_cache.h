@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 namespace cornu::internal {
@@ -14,7 +15,12 @@ class PackedCache {
   /// Whatever tells one copy from another: who made it, from which view, in which layout.
   using Key = std::vector<std::int64_t>;
 
-  std::shared_ptr<const void> find(std::uint64_t version, const Key& key);
+  PackedCache() = default;
+  /// A front of `shared`, for one thread and one version. It keeps all that passes through it, and
+  /// finds that again with no lock. What it returns lasts only as long as it does.
+  explicit PackedCache(PackedCache* shared) : shared_(shared) {}
+
+  std::shared_ptr<const void> find(std::uint64_t version, std::span<const std::int64_t> key);
   void insert(std::uint64_t version, Key key, std::shared_ptr<const void> packed);
 
  private:
@@ -23,6 +29,9 @@ class PackedCache {
     std::shared_ptr<const void> packed;
   };
 
+  const Entry* entry_for(std::span<const std::int64_t> key) const;
+
+  PackedCache* shared_ = nullptr;
   std::mutex mutex_;
   std::uint64_t version_ = 0;
   std::vector<Entry> entries_;

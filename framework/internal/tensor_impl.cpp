@@ -113,7 +113,8 @@ View view_of(const Tensor& tensor) {
           source.layout.strides,
           storage.borrowed ? nullptr : &storage.cache,
           version,
-          storage.host_twin && version == 0 ? first_in(*storage.host_twin) : nullptr};
+          storage.host_twin && version == 0 ? first_in(*storage.host_twin) : nullptr,
+          &storage};
 }
 
 View view_for_update(const Tensor& tensor) {

@@ -15,7 +15,7 @@
 namespace cornu::internal {
 
 /// A block of memory that tensors share.
-struct Storage {
+struct Storage : std::enable_shared_from_this<Storage> {
   /// Allocates from the backend's pool.
   Storage(Backend& owner, std::size_t size);
   /// Borrows a user's memory.

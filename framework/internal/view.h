@@ -8,6 +8,7 @@
 namespace cornu::internal {
 
 class PackedCache;
+struct Storage;
 
 /// What a backend sees of a tensor. It owns nothing, and is valid for the call that it is given to.
 struct View {
@@ -21,6 +22,8 @@ struct View {
   /// Off the CPU: the same elements in host memory, with the same strides, if they are known there.
   /// Indices and masks are read from it, so that the host need not wait for the device.
   const void* host = nullptr;
+  /// Whose memory it is, for a plan that is being recorded. Kernels do not look at it.
+  Storage* storage = nullptr;
 
   /// False for an optional argument that was left out.
   bool present() const { return data != nullptr; }

@@ -36,6 +36,14 @@ class Stream {
   /// The same two, for a model with several outputs.
   Tensors step_outputs(const Tensors& inputs) const;
   Tensors chunk_outputs(const Tensors& inputs) const;
+  /// The same two, writing into `outputs`. See `Model::predict_into`.
+  void step_into(const InputBuffers& inputs, const OutputBuffers& outputs) const;
+  void chunk_into(const InputBuffers& inputs, const OutputBuffers& outputs) const;
+
+  /// Makes it ready for real time. From then on `step_into`, `chunk_into` and `reset_states` run on
+  /// the calling thread, and never allocate, lock or call the system, for batches of up to
+  /// `max_batch` and chunks of up to `max_steps`. If the model cannot run so, the error says why.
+  void prepare(std::int64_t max_batch, std::int64_t max_steps) const;
 
   /// The number of rows, which the first call or `set_states` fixes. Until then it is 0.
   std::int64_t batch_size() const;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <cornu/backends/cpu/parallel.h>
-#include <cornu/backends/cpu/recurrent/weight_cache.h>
+#include <cornu/backends/cpu/weight_cache.h>
 
 namespace cornu::internal::cpu::fused {
 namespace {
