@@ -130,10 +130,7 @@ class CpuBackend final : public Backend {
     cpu::recurrent_gradient(call, saved, gradients);
   }
 
-  Convolutions* convolutions() override {
-    static cpu::OnednnConvolutions stateless;
-    return &stateless;
-  }
+  Convolutions* convolutions() override { return &cpu::convolutions(); }
   StepEngine* step_engine() override { return &cpu::step_engine(); }
   Normalizations* normalizations() override { return &cpu::normalizations(); }
 };

@@ -1,22 +1,22 @@
 #pragma once
 
+#include <memory>
+#include <optional>
+
 #include <cornu/framework/internal/convolutions.h>
+#include <cornu/framework/internal/kernel_kinds.h>
 
 namespace cornu::internal::cpu {
 
-/// Convolution and pooling by oneDNN, in float32. Half types are widened, and float64 is declined.
-class OnednnConvolutions final : public Convolutions {
- public:
-  bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
-                const View& y) override;
-  bool input_gradient(const Windows& windows, const View& dy, const View& kernel,
-                      const View& dx) override;
-  bool kernel_gradient(const Windows& windows, const View& x, const View& dy,
-                       const View& dkernel) override;
-  bool pool(PoolKind kind, const Windows& windows, const View& x, const View& y,
-            std::shared_ptr<SavedState>* saved) override;
-  bool pool_gradient(PoolKind kind, const Windows& windows, const PoolRecord& record,
-                     const View& dy, const View& dx) override;
-};
+// The forward calls of `Convolutions`, which work in float32 and widen half types. They decline
+// float64, and nothing else.
+
+/// With an `activation`, it gives the very bits that `unary` would make of the plain result.
+bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
+              const View& y, std::optional<Unary> activation = {});
+bool pool_windows(PoolKind kind, const Windows& windows, const View& x, const View& y,
+                  std::shared_ptr<SavedState>* saved);
+
+Convolutions& convolutions();
 
 }  // namespace cornu::internal::cpu

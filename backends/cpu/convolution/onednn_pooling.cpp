@@ -4,14 +4,12 @@
 #include <memory>
 #include <utility>
 
-#include <cornu/backends/cpu/convolution/convolutions.h>
+#include <cornu/backends/cpu/convolution/onednn_convolution.h>
 #include <cornu/backends/cpu/convolution/onednn_windows.h>
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/parallel.h>
 
-namespace cornu::internal::cpu {
-
-using namespace onednn;
+namespace cornu::internal::cpu::onednn {
 
 namespace {
 
@@ -54,8 +52,8 @@ bool has_extremes(const View& x) {
 
 }  // namespace
 
-bool OnednnConvolutions::pool(PoolKind kind, const Windows& windows, const View& x, const View& y,
-                              std::shared_ptr<SavedState>* saved) {
+bool pool(PoolKind kind, const Windows& windows, const View& x, const View& y,
+          std::shared_ptr<SavedState>* saved) {
   if (x.dtype == DType::float64) return false;
   const Widened from(x), to = Widened::blank(y);
   if (kind == PoolKind::max && has_extremes(*from)) return false;
@@ -78,8 +76,8 @@ bool OnednnConvolutions::pool(PoolKind kind, const Windows& windows, const View&
   return with_plan(Pass::pool, windows, {kind == PoolKind::max, trains}, make, run);
 }
 
-bool OnednnConvolutions::pool_gradient(PoolKind kind, const Windows& windows,
-                                       const PoolRecord& record, const View& dy, const View& dx) {
+bool pool_gradient(PoolKind kind, const Windows& windows, const PoolRecord& record, const View& dy,
+                   const View& dx) {
   const auto* const winners = static_cast<const Winners*>(record.saved);
   if (dy.dtype == DType::float64 || (kind == PoolKind::max && winners == nullptr)) return false;
   const auto make = [&] {
@@ -102,4 +100,4 @@ bool OnednnConvolutions::pool_gradient(PoolKind kind, const Windows& windows,
       });
 }
 
-}  // namespace cornu::internal::cpu
+}  // namespace cornu::internal::cpu::onednn

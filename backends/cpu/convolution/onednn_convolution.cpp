@@ -2,14 +2,12 @@
 #include <string_view>
 #include <utility>
 
-#include <cornu/backends/cpu/convolution/convolutions.h>
+#include <cornu/backends/cpu/convolution/onednn_convolution.h>
 #include <cornu/backends/cpu/convolution/onednn_windows.h>
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/recurrent/onednn/weights.h>
 
-namespace cornu::internal::cpu {
-
-using namespace onednn;
+namespace cornu::internal::cpu::onednn {
 
 namespace {
 
@@ -91,8 +89,8 @@ dnnl::memory borrow_images(const Widened& view) { return borrow(images(view->sha
 
 }  // namespace
 
-bool OnednnConvolutions::convolve(const Windows& windows, const View& x, const View& kernel,
-                                  const View& bias, const View& y) {
+bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
+              const View& y) {
   if (x.dtype == DType::float64) return false;
   if (Grid::is_needed(windows)) {
     const Grid grid(windows, x);
@@ -116,8 +114,7 @@ bool OnednnConvolutions::convolve(const Windows& windows, const View& x, const V
   });
 }
 
-bool OnednnConvolutions::input_gradient(const Windows& windows, const View& dy, const View& kernel,
-                                        const View& dx) {
+bool input_gradient(const Windows& windows, const View& dy, const View& kernel, const View& dx) {
   if (dy.dtype == DType::float64) return false;
   if (Grid::is_needed(windows)) {
     const Grid grid(windows, dx);
@@ -141,8 +138,7 @@ bool OnednnConvolutions::input_gradient(const Windows& windows, const View& dy, 
   });
 }
 
-bool OnednnConvolutions::kernel_gradient(const Windows& windows, const View& x, const View& dy,
-                                         const View& dkernel) {
+bool kernel_gradient(const Windows& windows, const View& x, const View& dy, const View& dkernel) {
   if (x.dtype == DType::float64) return false;
   if (Grid::is_needed(windows)) {
     const Grid grid(windows, x);
@@ -166,4 +162,4 @@ bool OnednnConvolutions::kernel_gradient(const Windows& windows, const View& x, 
   });
 }
 
-}  // namespace cornu::internal::cpu
+}  // namespace cornu::internal::cpu::onednn
