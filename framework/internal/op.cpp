@@ -4,6 +4,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/internal/string_codes.h>
 
 namespace cornu::internal {
@@ -71,6 +72,8 @@ Tensors gathered(const Op& op, const Tensors& inputs) {
 Tensors execute(const Op& op, const Tensors& inputs, std::span<const Spec> results,
                 std::shared_ptr<SavedState>* saved) {
   Backend* backend = common_backend(op, inputs);
+  ProfileSpan span;
+  if (profiling() && backend != nullptr) span.open_op(op.name(), *backend);
   if (involves_strings(inputs, results)) return execute_on_strings(op, inputs, results);
   Tensors outputs;
   outputs.reserve(results.size());

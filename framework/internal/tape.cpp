@@ -69,6 +69,7 @@ void Tape::add(const std::shared_ptr<const Op>& op, const Tensors& inputs, const
 
   Record record;
   record.op = op;
+  if (profiling()) record.origin = profile_origin();
   Backward& call = record.call;
   call.saved = saved;
   const auto keep_if = [&](bool wanted, const Tensor& tensor) {
@@ -110,6 +111,8 @@ void Tape::propagate(Record& record, Tensors& gradients) {
     }
   }
   const BackendScope scope(backend_of(*reached));
+  ProfileSpan span;
+  if (profiling()) span.open_gradient(record.op->name(), record.origin, backend_of(*reached));
   const Tensors results = record.op->gradient(call);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!call.wanted[i] || !results[i].defined()) continue;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/profiling.h>
 
 namespace cornu::internal {
 
@@ -45,6 +46,7 @@ class Tape {
     Backward call;
     std::vector<int> input_slots, output_slots;
     std::vector<Kept> kept;
+    ProfileOrigin origin;
   };
 
   int new_slot(const Tensor& tensor);

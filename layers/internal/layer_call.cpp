@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
@@ -84,6 +85,8 @@ const Layer* LayerCall::running_layer() {
 Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   if (caller_ == nullptr) forget_penalties();
   const BackendScope scope(backend_);
+  ProfileSpan span;
+  if (profiling() && !is_auxiliary(layer_)) span.open_layer(layer_.name(), backend_);
   std::unique_lock lock(state_.first_call, std::defer_lock);
   if (!state_.called) lock.lock();
   first_ = !state_.called;
