@@ -166,7 +166,7 @@ class GroupPass {
   template <bool kReads>
   void exchange(const Rows<T>& sequence, const Band& block, Matrix<T> values, int width) const {
     constexpr int kLine = 64 / sizeof(T);
-    const std::vector<Slot>& slots = walk_.schedule.slots;
+    const std::span<const Slot> slots = walk_.schedule.slots;
     for (std::int64_t i = 0, slot = block.first_slot; i < block.size; ++i, ++slot) {
       const Slot ahead = slots[std::min(slot + block.size, std::ssize(slots) - 1)];
       const T* const upcoming = sequence.at(ahead.row, ahead.step);

@@ -13,7 +13,7 @@ template <class T>
 struct ForwardWeights {
   PackedWeights<T> kernel;
   PackedWeights<T> recurrent_kernel;
-  OwnedMatrix<T> bias;
+  PackedWeights<T> bias;
 };
 
 /// Takes one group of rows through the sequence in one direction.
@@ -33,7 +33,7 @@ class GroupForward {
         input_dropout_(direction.input_dropout),
         recurrent_dropout_(direction.recurrent_dropout),
         output_(direction.output),
-        chunk_capacity_(std::min(kMaxBandSize, sweep.schedule.slot_count())),
+        chunk_capacity_(std::min(kMaxBandSize, std::ssize(group.members) * call.input.shape[1])),
         h_(sweep.load_state(group, direction.initial_h)),
         c_(sweep.load_state(group, direction.initial_c)),
         operand_(chunk_capacity_, std::max(layout_.features, layout_.units)),
@@ -122,7 +122,7 @@ class GroupForward {
   }
 
   Matrix<const T> bias_of(const GateSpan& span) const {
-    return {weights_.bias.data + layout_.column(span.block), 0};
+    return {weights_.bias->data + layout_.column(span.block), 0};
   }
 
   /// Writes the outputs that no slot has written.
@@ -172,10 +172,11 @@ class GroupForward {
   bool from_end_ = false;
 };
 
-/// How many threads the call is worth.
+/// How many threads the call is worth. The mask has no say, since sizes of scratch follow from
+/// this.
 std::int64_t threads_for(const RecurrentCall& call, const Layout& layout) {
   const Reading reading(call, false);
-  const std::int64_t slots = reading.live_steps();
+  const std::int64_t slots = reading.rows() * reading.steps();
   return std::min(part_count(slots * call.direction_count * layout.slot_cost(), kWorkPerThread),
                   reading.rows() * call.direction_count);
 }

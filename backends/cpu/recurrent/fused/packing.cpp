@@ -58,26 +58,8 @@ OwnedMatrix<T> transpose_into_strips(const View& weights, const Gates& gates, st
   return strips;
 }
 
-}  // namespace
-
 template <class T>
-PackedWeights<T> pack_weights(const View& weights, int gates, const Kernels<T>& kernels) {
-  return cached_copy(weights, WeightForm::strips, {sizeof(T), kernels.lanes, gates}, [&] {
-    return cut_into_strips(weights, {weights, gates, kernels.lanes}, kernels);
-  });
-}
-
-template <class T>
-PackedWeights<T> pack_transposed_weights(const View& weights, int gates,
-                                         const Kernels<T>& kernels) {
-  return cached_copy(
-      weights, WeightForm::transposed_strips, {sizeof(T), kernels.lanes, gates}, [&] {
-        return transpose_into_strips<T>(weights, {weights, gates, kernels.lanes}, kernels.lanes);
-      });
-}
-
-template <class T>
-OwnedMatrix<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels) {
+OwnedMatrix<T> sum_biases(const View& bias, const Layout& layout, const Kernels<T>& kernels) {
   OwnedMatrix<T> packed(1, layout.column(layout.gradient_blocks));
   packed.clear();
   if (!bias.present()) return packed;
@@ -93,11 +75,42 @@ OwnedMatrix<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T
   return packed;
 }
 
+template <class T, std::size_t kDetails, class Make>
+PackedWeights<T> kept(const View& view, WeightForm form, const std::int64_t (&details)[kDetails],
+                      const Make& make) {
+  if (view.cache == nullptr) return {.scratch = make()};
+  return {.cached = cached_copy(view, form, details, make)};
+}
+
+}  // namespace
+
+template <class T>
+PackedWeights<T> pack_weights(const View& weights, int gates, const Kernels<T>& kernels) {
+  return kept<T>(weights, WeightForm::strips, {sizeof(T), kernels.lanes, gates}, [&] {
+    return cut_into_strips(weights, {weights, gates, kernels.lanes}, kernels);
+  });
+}
+
+template <class T>
+PackedWeights<T> pack_transposed_weights(const View& weights, int gates,
+                                         const Kernels<T>& kernels) {
+  return kept<T>(weights, WeightForm::transposed_strips, {sizeof(T), kernels.lanes, gates}, [&] {
+    return transpose_into_strips<T>(weights, {weights, gates, kernels.lanes}, kernels.lanes);
+  });
+}
+
+template <class T>
+PackedWeights<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels) {
+  return kept<T>(bias, WeightForm::strips,
+                 {sizeof(T), kernels.lanes, layout.gates, layout.gradient_blocks},
+                 [&] { return sum_biases(bias, layout, kernels); });
+}
+
 template PackedWeights<float> pack_weights(const View&, int, const Kernels<float>&);
 template PackedWeights<double> pack_weights(const View&, int, const Kernels<double>&);
 template PackedWeights<float> pack_transposed_weights(const View&, int, const Kernels<float>&);
 template PackedWeights<double> pack_transposed_weights(const View&, int, const Kernels<double>&);
-template OwnedMatrix<float> pack_bias(const View&, const Layout&, const Kernels<float>&);
-template OwnedMatrix<double> pack_bias(const View&, const Layout&, const Kernels<double>&);
+template PackedWeights<float> pack_bias(const View&, const Layout&, const Kernels<float>&);
+template PackedWeights<double> pack_bias(const View&, const Layout&, const Kernels<double>&);
 
 }  // namespace cornu::internal::cpu::fused

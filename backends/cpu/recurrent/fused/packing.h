@@ -7,9 +7,16 @@
 
 namespace cornu::internal::cpu::fused {
 
-/// A kernel in strips. It comes from the view's cache, where it has one.
+/// Weights as the kernels read them. They come from the view's cache, or else are scratch.
 template <class T>
-using PackedWeights = std::shared_ptr<const OwnedMatrix<T>>;
+struct PackedWeights {
+  std::shared_ptr<const OwnedMatrix<T>> cached = {};
+  OwnedMatrix<T> scratch = {};
+
+  const Matrix<T>& operator*() const { return cached ? *cached : scratch; }
+  const Matrix<T>* operator->() const { return &**this; }
+  explicit operator bool() const { return (**this).data != nullptr; }
+};
 
 /// A (rows, G * H) kernel, with each of its `gates` padded to whole vectors.
 template <class T>
@@ -21,6 +28,6 @@ PackedWeights<T> pack_transposed_weights(const View& weights, int gates, const K
 
 /// One row: the bias of each block that a product fills, or zeros if the view is absent.
 template <class T>
-OwnedMatrix<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels);
+PackedWeights<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels);
 
 }  // namespace cornu::internal::cpu::fused

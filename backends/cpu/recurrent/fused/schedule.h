@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <span>
 
+#include <cornu/backends/cpu/pool.h>
 #include <cornu/framework/internal/recurrent_call.h>
 
 namespace cornu::internal::cpu::fused {
@@ -58,15 +59,16 @@ inline constexpr std::int64_t kMaxBandSize = 72;
 /// Rows that one thread takes through the whole sequence.
 struct RowGroup {
   /// The longest first, so that those still running are always the first ones.
-  std::vector<std::int64_t> members;
+  std::span<const std::int64_t> members;
   /// In the order of the forward pass, which is also that of their slots.
-  std::vector<Band> bands;
+  std::span<const Band> bands;
 };
 
 /// The live steps of one direction. Masked steps have no slot, and so cost nothing.
 struct Schedule {
-  std::vector<RowGroup> groups;
-  std::vector<Slot> slots;
+  std::span<const RowGroup> groups;
+  std::span<const Slot> slots;
+  Buffer memory;  ///< Of all the lists. Its size does not depend on the mask.
 
   std::int64_t slot_count() const { return static_cast<std::int64_t>(slots.size()); }
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include <cornu/backends/cpu/parallel.h>
@@ -174,7 +175,7 @@ class WeightGradients {
     }
   }
 
-  const std::vector<Slot>& slots() const { return sweep_.schedule.slots; }
+  std::span<const Slot> slots() const { return sweep_.schedule.slots; }
 
   const RecurrentDirectionGradients& wanted_;
   const Sweep<T>& sweep_;
