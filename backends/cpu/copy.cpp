@@ -18,7 +18,7 @@ constexpr std::int64_t kTile = 32;
 
 /// The axis along which `view` is contiguous, if it is long enough to make tiles from; or -1.
 int tile_axis(const View& view) {
-  for (int axis = 0; axis < view.shape.rank(); ++axis) {
+  for (int axis = view.shape.rank() - 1; axis >= 0; --axis) {
     if (view.strides[axis] == 1 && view.shape[axis] >= 4) return axis;
   }
   return -1;
@@ -53,7 +53,7 @@ void copy_transposed(const View& x, int row_axis, const View& out, int column_ax
 }
 
 void copy_in_order(const View& x, const View& out) {
-  if (x.dtype == out.dtype) {
+  if (x.dtype == out.dtype && x.shape.rank() > 1) {
     const int row_axis = tile_axis(x), column_axis = tile_axis(out);
     if (row_axis >= 0 && column_axis >= 0 && row_axis != column_axis &&
         x.strides[column_axis] != 0) {
@@ -76,6 +76,7 @@ void sort_axes(View& x, View& out) {
 }
 
 void copy(const View& x, const View& out) {
+  if (contiguous_count(out) > 0) return copy_in_order(x, out);
   View from = x, to = out;
   sort_axes(from, to);
   copy_in_order(from, to);
@@ -90,29 +91,21 @@ void fill(Scalar value, const View& out) {
               out.dtype)({.inputs = {is_real ? static_cast<const void*>(&real) : &integer},
                           .out = &element,
                           .count = 1});
-  if (element == 0 && is_contiguous(out.shape, out.strides)) {
+  if (const std::int64_t count = contiguous_count(out); element == 0 && count > 0) {
     const auto size = static_cast<std::int64_t>(size_of(out.dtype));
-    return parallel_for(out.shape.count() * size, 8 * kLightGrain,
-                        [&](std::int64_t begin, std::int64_t end) {
-                          std::memset(out.as<std::byte>() + begin, 0, end - begin);
-                        });
+    return parallel_for(count * size, 8 * kLightGrain, [&](std::int64_t begin, std::int64_t end) {
+      std::memset(out.as<std::byte>() + begin, 0, end - begin);
+    });
   }
   View repeated{&element, out.dtype, out.shape, {}};
   for (int axis = 0; axis < out.shape.rank(); ++axis) repeated.strides.push_back(0);
   copy(repeated, out);
 }
 
-Widened::Widened(const View& original, bool load) : original_(original), view_(original) {
-  if (!original.present() ||
-      (original.dtype != DType::float16 && original.dtype != DType::bfloat16))
-    return;
-  buffer_ = Buffer(original.shape.count() * sizeof(float));
-  view_ = {buffer_.data(), DType::float32, original.shape, row_major(original.shape)};
-  if (load) copy(original, view_);
-}
-
-void Widened::store() const {
-  if (buffer_.data() != nullptr) copy(view_, original_);
+void Widened::make_copy(bool load) {
+  buffer_ = Buffer(original_.shape.count() * sizeof(float));
+  copy_ = {buffer_.data(), DType::float32, original_.shape, row_major(original_.shape)};
+  if (load) copy(original_, *copy_);
 }
 
 }  // namespace cornu::internal::cpu

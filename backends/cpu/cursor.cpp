@@ -27,7 +27,7 @@ void copy_run(const Word* from, std::int64_t from_stride, Word* to, std::int64_t
 Cursor::Cursor(const View& view, std::int64_t position)
     : data_(view.as<std::byte>()), element_size_(size_of(view.dtype)) {
   for (int axis = view.shape.rank() - 1; axis >= 0; --axis) {
-    const std::int64_t size = view.shape[axis], stride = view.strides[axis];
+    const std::int64_t size = view.shape.begin()[axis], stride = view.strides.begin()[axis];
     if (size == 1) continue;
     if (rank_ > 0 && stride == axes_[rank_ - 1].stride * axes_[rank_ - 1].size) {
       axes_[rank_ - 1].size *= size;

@@ -7,6 +7,16 @@
 
 namespace cornu::internal::cpu {
 
+/// The number of elements if they lie in row-major order with no gaps, or else 0.
+inline std::int64_t contiguous_count(const View& view) {
+  const std::int64_t *sizes = view.shape.begin(), *strides = view.strides.begin();
+  std::int64_t count = 1;
+  for (int axis = view.shape.rank() - 1; axis >= 0; count *= sizes[axis--]) {
+    if (sizes[axis] != 1 && strides[axis] != count) return 0;
+  }
+  return count;
+}
+
 /// Walks a view in row-major order. Axes that follow on in memory are walked as one.
 class Cursor {
  public:

@@ -2,6 +2,7 @@
 
 #include <cornu/backends/common/arithmetic.h>
 #include <cornu/backends/cpu/copy.h>
+#include <cornu/backends/cpu/cursor.h>
 #include <cornu/backends/cpu/element_types.h>
 #include <cornu/backends/cpu/map.h>
 
@@ -35,10 +36,14 @@ void iota(Scalar start, Scalar step, const View& out) {
 void unary(Unary kind, const View& x, const View& out) {
   const DType dtype = needs_float64(kind) ? DType::float64 : computed_as(x.dtype);
   const bool is_light = kind < Unary::sqrt || kind == Unary::relu;
+  const auto run = [&](const View& from, const View& to) {
+    map(unary_kernel(kind, x.dtype), {{from, dtype}}, {to, dtype},
+        {.grain = is_light ? kLightGrain : kHeavyGrain});
+  };
+  if (contiguous_count(out) > 0) return run(x, out);
   View from = x, to = out;
-  if (x.data == out.data) sort_axes(from, to);
-  map(unary_kernel(kind, x.dtype), {{from, dtype}}, {to, dtype},
-      {.grain = is_light ? kLightGrain : kHeavyGrain});
+  sort_axes(from, to);
+  run(from, to);
 }
 
 void binary(Binary kind, const View& a, const View& b, const View& out) {

@@ -106,10 +106,26 @@ void map_range(SpanKernel kernel, std::initializer_list<Mapped> inputs, const Ma
   }
 }
 
+/// The usual small call, on memory that the kernel can take as it lies. False for any other.
+bool map_in_one_call(SpanKernel kernel, std::initializer_list<Mapped> inputs, const Mapped& out,
+                     const MapOptions& options) {
+  const std::int64_t count = contiguous_count(out.view);
+  if (count == 0 || count >= 2 * options.grain || out.view.dtype != out.seen_as) return false;
+  Span span{.out = out.view.data, .count = count, .settings = options.settings};
+  const void** next = span.inputs;
+  for (const Mapped& input : inputs) {
+    if (input.view.dtype != input.seen_as || contiguous_count(input.view) == 0) return false;
+    *next++ = input.view.data;
+  }
+  kernel(span);
+  return true;
+}
+
 }  // namespace
 
 void map(SpanKernel kernel, std::initializer_list<Mapped> inputs, Mapped out,
          const MapOptions& options) {
+  if (map_in_one_call(kernel, inputs, out, options)) return;
   const std::int64_t count = out.view.shape.count();
   const bool is_huge = count * static_cast<std::int64_t>(size_of(out.view.dtype)) >= kUncachedBytes;
   const std::int64_t units = (count + kSplitUnit - 1) / kSplitUnit;

@@ -1,91 +1,177 @@
 #include <cornu/backends/cpu/matmul.h>
 
 #include <algorithm>
+#include <memory>
 
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/element_types.h>
 #include <cornu/backends/cpu/elementwise.h>
-#include <cornu/backends/cpu/kernels/matrix.h>
+#include <cornu/backends/cpu/kernels/product.h>
 #include <cornu/backends/cpu/onednn_product.h>
 #include <cornu/backends/cpu/parallel.h>
+#include <cornu/backends/cpu/weight_cache.h>
+#include <cornu/framework/internal/thread_context.h>
 
 namespace cornu::internal::cpu {
 namespace {
 
 /// The fewest multiply-adds that are worth a thread.
 constexpr std::int64_t kProductGrain = 1 << 18;
-/// Threads split rows and columns at multiples of this, which suits every tile size.
-constexpr std::int64_t kSplitUnit = 48;
+/// The fewest for which oneDNN is considered. Its first call takes milliseconds.
+constexpr std::int64_t kLibraryWork = 1 << 22;
+/// Weights of this size stay in the first cache, and gain nothing from being packed.
+constexpr std::int64_t kNearBytes = 16 << 10;
 
 /// The cost in multiply-adds. A product of few rows is bound by reading b, and costs more.
 template <class T>
 std::int64_t cost_of(const Product<T>& p) {
-  return std::max<std::int64_t>(p.m, 4) * p.k * std::max<std::int64_t>(p.n, 8);
+  return std::max<std::int64_t>(p.m, 4) * p.k * std::max<std::int64_t>(p.n, 4);
 }
 
-enum class Method : std::uint8_t { own_kernel, sgemm, primitive };
+/// Whether vectors are better laid along k, because the other axis would leave them empty or would
+/// need `b` transposed for a single use.
+template <class T>
+bool suits_dots(const Product<T>& p) {
+  if (p.a.column_stride != 1) return false;
+  return p.n <= 4 ? p.k >= 8 * p.n : p.m <= 4 && p.b.row_stride == 1 && p.k >= 32;
+}
 
-/// The fastest way, as measured on AVX2. It depends on the shape alone, never on what has been
-/// compiled already, so that a product always gives the same bits.
-Method method_for(const Product<float>& p) {
-  const std::int64_t work = p.m * p.k * p.n;
-  if (p.m == 1 || p.n == 1) return Method::sgemm;
-  if (work < 1 << 18) return Method::own_kernel;
-  // The size that changes from call to call. In a weight's gradient, `a` is transposed.
-  const std::int64_t samples = p.a.column_stride == 1 ? p.m : p.k;
-  if (samples > 256 || p.n < 16 || p.b.column_stride != 1) return Method::sgemm;
-  // Here sgemm is up to twice as slow. Only round batch sizes are compiled for, which bounds the
-  // number of primitives however the batches vary.
-  return samples % 16 == 0 && work >= 1 << 20 ? Method::primitive : Method::own_kernel;
+/// How threads share the result: as `down` by `across` rectangles of whole tiles.
+struct Grid {
+  std::int64_t down = 1, across = 1;
+};
+
+/// The grid whose largest rectangle costs least. A thread must fetch the rows of a and pack the
+/// columns of b that it uses, which takes about as long as some more columns and rows would.
+Grid grid_for(std::int64_t bands, std::int64_t panels, std::int64_t threads) {
+  Grid best;
+  std::int64_t least = 0;
+  for (std::int64_t down = 1; down <= std::min(threads, bands); ++down) {
+    const std::int64_t across = std::min(threads / down, panels);
+    const std::int64_t cost =
+        ((bands + down - 1) / down + 2) * (2 * ((panels + across - 1) / across) + 1);
+    if (down == 1 || cost < least) {
+      best = {down, across};
+      least = cost;
+    }
+  }
+  return best;
 }
 
 template <class T>
-void multiply_on_threads(const Product<T>& p, std::int64_t threads) {
+void run_on_threads(void (*kernel)(const Product<T>&), const Product<T>& p, std::int64_t threads) {
+  if (threads == 1) return kernel(p);
+  const std::int64_t width = product_kernels<T>().panel_width;
+  const std::int64_t bands = (p.m + kProductTileRows - 1) / kProductTileRows;
+  const std::int64_t panels = (p.n + width - 1) / width;
+  const Grid grid = grid_for(bands, panels, threads);
+  parallel_tasks(grid.down * grid.across, [&](std::int64_t task) {
+    const auto row = [&](std::int64_t part) {
+      return std::min(part_begin(bands, grid.down, part) * kProductTileRows, p.m);
+    };
+    const auto column = [&](std::int64_t part) {
+      return std::min(part_begin(panels, grid.across, part) * width, p.n);
+    };
+    const std::int64_t i = task / grid.across, j = task % grid.across;
+    kernel(p.part(row(i), row(i + 1) - row(i), column(j), column(j + 1) - column(j)));
+  });
+}
+
+void multiply_by_library(const Product<float>& p, std::int64_t threads) {
+  multiply_by_sgemm(p, threads > 1 ? thread_count() : 1);
+  if (p.activation == nullptr) return;
+  parallel_for(p.m * p.n, 8192, [&](std::int64_t begin, std::int64_t end) {
+    p.activation({.inputs = {p.out.data + begin}, .out = p.out.data + begin, .count = end - begin});
+  });
+}
+
+/// For a contiguous `out`.
+template <class T>
+void multiply(const Product<T>& p, std::int64_t threads) {
+  const ProductKernels<T>& kernels = product_kernels<T>();
+  if (suits_dots(p)) {
+    if (p.b.row_stride == 1) return run_on_threads(kernels.multiply_by_dots, p, threads);
+    const Buffer columns(p.k * p.n * sizeof(T));
+    transpose(p.b.data, p.b.row_stride, columns.data(), p.k, p.n, p.k, sizeof(T));
+    Product<T> turned = p;
+    turned.b = {columns.as<T>(), 1, p.k};
+    return run_on_threads(kernels.multiply_by_dots, turned, threads);
+  }
+  if (p.n == 1 && p.a.row_stride == 1 && p.bias == nullptr) {
+    // One column is also one row, which fills vectors.
+    const Product<T> turned{1,
+                            p.k,
+                            p.m,
+                            {p.b.data, 0, p.b.row_stride},
+                            {p.a.data, p.a.column_stride, 1},
+                            nullptr,
+                            {p.out.data, p.m, 1},
+                            p.activation};
+    return run_on_threads(kernels.multiply, turned, threads);
+  }
   if constexpr (std::is_same_v<T, float>) {
-    const int team = threads > 1 ? thread_count() : 1;
-    const Method method = method_for(p);
-    if (method == Method::sgemm) return multiply_by_sgemm(p, team);
-    if (method == Method::primitive) return multiply_by_primitive(p, team);
+    if (p.m * p.k * p.n >= kLibraryWork && may_use_onednn() && onednn_multiplies_faster())
+      return multiply_by_library(p, threads);
   }
-  const bool by_rows = p.m >= p.n;
-  const std::int64_t length = by_rows ? p.m : p.n, units = (length + kSplitUnit - 1) / kSplitUnit;
-  const std::int64_t parts = std::min(threads, units);
-  parallel_tasks(parts, [&](std::int64_t part) {
-    const std::int64_t begin = part_begin(units, parts, part) * kSplitUnit;
-    const std::int64_t size =
-        std::min(part_begin(units, parts, part + 1) * kSplitUnit, length) - begin;
-    if (by_rows)
-      return multiply(
-          Product<T>{size, p.k, p.n, p.a.from(begin, 0), p.b, p.bias, p.out.from(begin, 0)});
-    multiply(Product<T>{p.m, p.k, size, p.a, p.b.from(0, begin),
-                        p.bias != nullptr ? p.bias + begin : nullptr, p.out.from(0, begin)});
-  });
+  run_on_threads(kernels.multiply, p, threads);
 }
 
 template <class T>
-void multiply_batch(const View& a, const View& b, const View& bias, const View& out) {
-  const std::int64_t batch = out.shape[0], m = out.shape[1], k = a.shape[2], n = out.shape[2];
-  const auto matrix_of = [](const View& x, std::int64_t number) {
-    const std::int64_t start = x.shape[0] > 1 ? number * x.strides[0] : 0;
-    return Matrix<const T>{x.as<const T>() + start, x.strides[1], x.strides[2]};
-  };
-  const auto product = [&](std::int64_t number) {
-    return Product<T>{m,
-                      k,
-                      n,
-                      matrix_of(a, number),
-                      matrix_of(b, number),
-                      bias.as<const T>(),
-                      {out.as<T>() + number * m * n, n, 1}};
-  };
-  const std::int64_t cost = cost_of(product(0)), threads = part_count(cost, kProductGrain);
-  if (threads > batch / 2 && threads > 1) {
-    for (std::int64_t i = 0; i < batch; ++i) multiply_on_threads(product(i), threads);
-    return;
+Matrix<const T> matrix_of(const View& x, std::int64_t number) {
+  const std::int64_t start = x.shape[0] > 1 ? number * x.strides[0] : 0;
+  return {x.as<const T>() + start, x.strides[1], x.strides[2]};
+}
+
+/// The panels of `b`, if it is a plan's constant and they are worth their memory. Elsewhere the
+/// weights may change with every call, and packing a block at a time is faster.
+template <class T>
+std::shared_ptr<const Buffer> kept_panels(const View& b, const Product<T>& p) {
+  if (b.cache == nullptr || (b.shape[0] > 1 && b.strides[0] != 0) ||
+      !thread_context().own_kernels || suits_dots(p)) {
+    return nullptr;
   }
-  parallel_for(batch, kProductGrain / cost, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) multiply_on_threads(product(i), 1);
-  });
+  const ProductKernels<T>& kernels = product_kernels<T>();
+  if (p.b.column_stride == 1 && (p.n & (kernels.panel_width / 2 - 1)) == 0 &&
+      p.k * p.b.row_stride * std::int64_t{sizeof(T)} <= kNearBytes) {
+    return nullptr;
+  }
+  return cached_copy(b, WeightForm::product,
+                     {kernels.panel_width, p.b.row_stride, p.b.column_stride}, [&] {
+                       Buffer panels(kernels.panels_size(p.k, p.n) * sizeof(T));
+                       kernels.pack(p.b, p.k, p.n, panels.as<T>());
+                       return panels;
+                     });
+}
+
+template <class T>
+void multiply_batch(const View& a, const View& b, const View& bias, const View& out,
+                    SpanKernel activation) {
+  const std::int64_t batch = out.shape[0], m = out.shape[1], n = out.shape[2];
+  Product<T> first{m,
+                   a.shape[2],
+                   n,
+                   matrix_of<T>(a, 0),
+                   matrix_of<T>(b, 0),
+                   bias.as<const T>(),
+                   {out.as<T>(), n, 1},
+                   activation};
+  const std::shared_ptr<const Buffer> panels = kept_panels(b, first);
+  if (panels) first.panels = panels->as<T>();
+  const std::int64_t cost = cost_of(first), threads = part_count(cost, kProductGrain);
+  if (batch == 1) return multiply(first, threads);
+
+  const auto multiply_range = [&](std::int64_t begin, std::int64_t end, std::int64_t team) {
+    Product<T> p = first;
+    for (std::int64_t i = begin; i < end; ++i) {
+      p.a = matrix_of<T>(a, i);
+      p.b = matrix_of<T>(b, i);
+      p.out.data = first.out.data + i * m * n;
+      multiply(p, team);
+    }
+  };
+  if (threads > batch / 2) return multiply_range(0, batch, threads);
+  parallel_for(batch, kProductGrain / cost,
+               [&](std::int64_t begin, std::int64_t end) { multiply_range(begin, end, 1); });
 }
 
 /// A batch that repeats one matrix, as that matrix alone.
@@ -94,17 +180,26 @@ View without_repeats(View x) {
   return x;
 }
 
+void multiply_halves(const View& a, const View& b, const View& bias, const View& out) {
+  const View left = without_repeats(a), right = without_repeats(b);
+  const Widened result = Widened::blank(out);
+  multiply_batch<float>(*Widened(left), *Widened(right), *Widened(bias), *result, nullptr);
+  result.store();
+}
+
 }  // namespace
 
 void matmul(const View& a, const View& b, const View& bias, const View& out,
             std::optional<Unary> activation) {
-  const View left = without_repeats(a), right = without_repeats(b);
-  const Widened result = Widened::blank(out);
-  with_real_type(out.dtype, [&]<class T>(T) {
-    multiply_batch<T>(*Widened(left), *Widened(right), *Widened(bias), *result);
-  });
-  result.store();
-  if (activation) unary(*activation, out, out);
+  // A half is rounded before its activation sees it.
+  const bool fuses = activation && !is_half(out.dtype) && !needs_float64(*activation);
+  if (is_half(out.dtype)) {
+    multiply_halves(a, b, bias, out);
+  } else {
+    const SpanKernel kernel = fuses ? unary_kernel(*activation, out.dtype) : nullptr;
+    with_real_type(out.dtype, [&]<class T>(T) { multiply_batch<T>(a, b, bias, out, kernel); });
+  }
+  if (activation && !fuses) unary(*activation, out, out);
 }
 
 }  // namespace cornu::internal::cpu

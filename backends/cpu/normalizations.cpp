@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
+#include <memory>
 
 #include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/element_types.h>
@@ -28,48 +28,55 @@ struct Estimate {
   double shift, variance;
 };
 
-/// Two sums for each column, to which a kernel adds one row at a time.
+/// Scratch values that start as zeros.
 template <class T>
-class ColumnSums {
+class Zeros {
  public:
-  explicit ColumnSums(std::int64_t width) : width_(width), block_(2 * width), totals_(width) {}
-
-  /// Calls `add(row, plain, weighted)` for each row.
-  template <class Add>
-  void sum_rows(std::int64_t begin, std::int64_t end, const Add& add) {
-    for (; begin < end; begin += kBlock) {
-      for (std::int64_t row = begin; row < std::min(begin + kBlock, end); ++row)
-        add(row, block_.data(), block_.data() + width_);
-      for (std::int64_t column = 0; column < width_; ++column) {
-        totals_[column].plain += block_[column];
-        totals_[column].weighted += block_[width_ + column];
-      }
-      std::fill(block_.begin(), block_.end(), T{0});
-    }
+  explicit Zeros(std::int64_t count) : buffer_(count * sizeof(T)) {
+    std::uninitialized_value_construct_n(data(), count);
   }
-  std::vector<CentredSums>& totals() { return totals_; }
+
+  T* data() const { return buffer_.as<T>(); }
+  T& operator[](std::int64_t i) const { return data()[i]; }
 
  private:
-  std::int64_t width_;
-  std::vector<T> block_;
-  std::vector<CentredSums> totals_;
+  Buffer buffer_;
 };
 
-/// Shares `rows` among threads, and adds up the `width` sums that `sum(begin, end)` gives for each.
+void add_to(CentredSums& total, const CentredSums& more) {
+  total.plain += more.plain;
+  total.weighted += more.weighted;
+}
+
+/// Calls `add(row, plain, weighted)` for each row, which adds it to two sums for each column.
+template <class T, class Add>
+void sum_rows(std::int64_t begin, std::int64_t end, std::int64_t width, CentredSums* totals,
+              const Add& add) {
+  const Zeros<T> block(2 * width);
+  for (; begin < end; begin += kBlock) {
+    for (std::int64_t row = begin; row < std::min(begin + kBlock, end); ++row)
+      add(row, block.data(), block.data() + width);
+    for (std::int64_t column = 0; column < width; ++column)
+      add_to(totals[column], {block[column], block[width + column]});
+    std::fill_n(block.data(), 2 * width, T{0});
+  }
+}
+
+/// Shares `rows` among threads, and adds up the `width` totals that `sum(begin, end, totals)` adds
+/// to for each.
 template <class Sum>
-std::vector<CentredSums> sum_in_parts(std::int64_t rows, std::int64_t row_size, const Sum& sum) {
+Zeros<CentredSums> sum_in_parts(std::int64_t rows, std::int64_t row_size, std::int64_t width,
+                                const Sum& sum) {
   const std::int64_t count = part_count(rows, kGrain / row_size);
-  std::vector<std::vector<CentredSums>> parts(count);
+  const std::int64_t stride = (width + 3) / 4 * 4;  // No two threads write to one cache line.
+  Zeros<CentredSums> totals(count * stride);
   parallel_tasks(count, [&](std::int64_t part) {
-    parts[part] = sum(part_begin(rows, count, part), part_begin(rows, count, part + 1));
+    sum(part_begin(rows, count, part), part_begin(rows, count, part + 1), &totals[part * stride]);
   });
   for (std::int64_t part = 1; part < count; ++part) {
-    for (std::size_t i = 0; i < parts[0].size(); ++i) {
-      parts[0][i].plain += parts[part][i].plain;
-      parts[0][i].weighted += parts[part][i].weighted;
-    }
+    for (std::int64_t i = 0; i < width; ++i) add_to(totals[i], totals[part * stride + i]);
   }
-  return std::move(parts[0]);
+  return totals;
 }
 
 /// An array of shape (outer, channels, inner), cut into rows that are long enough for vector code:
@@ -88,19 +95,16 @@ class ChannelRows {
   }
 
   /// For each channel.
-  std::vector<CentredSums> sums(const T* dy, const T* centres) const {
+  Zeros<CentredSums> sums(const T* dy, const T* centres) const {
     if (!in_runs()) return column_sums(dy, centres);
-    return sum_in_parts(rows_, width_, [&](std::int64_t begin, std::int64_t end) {
-      std::vector<CentredSums> totals(channels_);
+    const auto sum = [&](std::int64_t begin, std::int64_t end, CentredSums* totals) {
       for (std::int64_t row = begin; row < end; ++row) {
         const std::int64_t channel = row % channels_;
-        const CentredSums run =
-            kernels_.sum_run(at(x_, row), at(dy, row), width_, centres[channel]);
-        totals[channel].plain += run.plain;
-        totals[channel].weighted += run.weighted;
+        add_to(totals[channel],
+               kernels_.sum_run(at(x_, row), at(dy, row), width_, centres[channel]));
       }
-      return totals;
-    });
+    };
+    return sum_in_parts(rows_, width_, channels_, sum);
   }
 
   /// Applies `line_of(channel)`.
@@ -158,24 +162,20 @@ class ChannelRows {
     }
   }
 
-  std::vector<CentredSums> column_sums(const T* dy, const T* centres) const {
-    std::vector<T> centre(width_);
+  Zeros<CentredSums> column_sums(const T* dy, const T* centres) const {
+    const Zeros<T> centre(width_);
     for (std::int64_t channel = 0; channel < channels_; ++channel)
       for_each_column(channel, [&](std::int64_t column) { centre[column] = centres[channel]; });
-    const auto columns = sum_in_parts(rows_, width_, [&](std::int64_t begin, std::int64_t end) {
-      ColumnSums<T> sums(width_);
-      sums.sum_rows(begin, end, [&](std::int64_t row, T* plain, T* weighted) {
+    const auto sum = [&](std::int64_t begin, std::int64_t end, CentredSums* totals) {
+      sum_rows<T>(begin, end, width_, totals, [&](std::int64_t row, T* plain, T* weighted) {
         kernels_.sum_columns(at(x_, row), at(dy, row), length(row), centre.data(), plain, weighted);
       });
-      return std::move(sums.totals());
-    });
-    std::vector<CentredSums> totals(channels_);
-    for (std::int64_t channel = 0; channel < channels_; ++channel) {
-      for_each_column(channel, [&](std::int64_t column) {
-        totals[channel].plain += columns[column].plain;
-        totals[channel].weighted += columns[column].weighted;
-      });
-    }
+    };
+    const Zeros<CentredSums> columns = sum_in_parts(rows_, width_, width_, sum);
+    Zeros<CentredSums> totals(channels_);
+    for (std::int64_t channel = 0; channel < channels_; ++channel)
+      for_each_column(channel,
+                      [&](std::int64_t column) { add_to(totals[channel], columns[column]); });
     return totals;
   }
 
@@ -205,7 +205,7 @@ void normalize_channels(const NormalizationCall& call, T* mean, T* inverse, T* o
   // Measured from each channel's first value, one pass is nearly always enough.
   bool is_poor = true;
   for (int pass = 0; pass < 2 && is_poor; ++pass) {
-    const std::vector<CentredSums> sums = ChannelRows<T>(call.x).sums(nullptr, mean);
+    const Zeros<CentredSums> sums = ChannelRows<T>(call.x).sums(nullptr, mean);
     is_poor = false;
     for (std::int64_t channel = 0; channel < channels; ++channel) {
       const Estimate estimate(sums[channel], values_per_channel(call.x));
@@ -222,7 +222,7 @@ template <class T>
 void channel_gradients(const NormalizationCall& call, const T* mean, const T* inverse, const T* dy,
                        const NormalizationGradients& gradients) {
   const ChannelRows<T> rows(call.x);
-  const std::vector<CentredSums> sums = rows.sums(dy, mean);
+  const Zeros<CentredSums> sums = rows.sums(dy, mean);
   const auto line_of = [&](std::int64_t channel) {
     const double scale = inverse[channel], gain = scale * call.gamma.as<T>()[channel];
     const double share = -gain / values_per_channel(call.x);
@@ -279,16 +279,15 @@ void row_gradients(const NormalizationCall& call, const T* mean, const T* invers
   NormalizationKernels<T> kernels = {};
   choose_kernels(kernels);
   const std::int64_t n = call.x.shape[1];
-  const auto totals = sum_in_parts(call.x.shape[0], n, [&](std::int64_t begin, std::int64_t end) {
-    ColumnSums<T> sums(n);
-    sums.sum_rows(begin, end, [&](std::int64_t row, T* dbeta, T* dgamma) {
+  const auto sum = [&](std::int64_t begin, std::int64_t end, CentredSums* part) {
+    sum_rows<T>(begin, end, n, part, [&](std::int64_t row, T* dbeta, T* dgamma) {
       kernels.row_gradient(call.x.as<const T>() + row * n, dy + row * n, n,
                            {mean[row], inverse[row], call.gamma.as<const T>()},
                            call.kind == NormalizationKind::layer, gradients.x.as<T>() + row * n,
                            dgamma, dbeta);
     });
-    return std::move(sums.totals());
-  });
+  };
+  const Zeros<CentredSums> totals = sum_in_parts(call.x.shape[0], n, n, sum);
   for (std::int64_t i = 0; i < n; ++i) {
     gradients.gamma.as<T>()[i] = static_cast<T>(totals[i].weighted);
     gradients.beta.as<T>()[i] = static_cast<T>(totals[i].plain);
@@ -298,10 +297,13 @@ void row_gradients(const NormalizationCall& call, const T* mean, const T* invers
 /// Calls `function(zero, call, out)` with `x` and `out` in the type of `zero`, float or double.
 template <class Function>
 void in_wide_type(const NormalizationCall& call, const View& out, const Function& function) {
+  if (!is_half(out.dtype)) {
+    return with_real_type(out.dtype, [&](auto zero) { function(zero, call, out); });
+  }
   const Widened x(call.x), result = Widened::blank(out);
   NormalizationCall wide = call;
   wide.x = *x;
-  with_real_type(out.dtype, [&](auto zero) { function(zero, wide, *result); });
+  function(float{}, wide, *result);
   result.store();
 }
 

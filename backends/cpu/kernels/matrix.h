@@ -20,19 +20,6 @@ struct Matrix {
   }
 };
 
-/// out (m, n) = a (m, k) b (k, n) + bias (n). The columns of `out` are adjacent.
-template <class T>
-struct Product {
-  std::int64_t m, k, n;
-  Matrix<const T> a, b;
-  const T* bias;  ///< May be null.
-  Matrix<T> out;
-};
-
-/// On the calling thread alone.
-void multiply(const Product<float>& product);
-void multiply(const Product<double>& product);
-
 /// out[row * out_stride + column] = x[column * x_stride + row], for elements of `size` bytes.
 void transpose(const void* x, std::int64_t x_stride, void* out, std::int64_t out_stride,
                std::int64_t rows, std::int64_t columns, std::size_t size);

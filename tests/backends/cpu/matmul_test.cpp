@@ -1,10 +1,17 @@
 #include <cmath>
+#include <cstring>
+#include <optional>
 #include <thread>
 
+#include <cornu/backends/cpu/matmul.h>
+#include <cornu/framework/internal/packed_cache.h>
+#include <cornu/framework/internal/thread_context.h>
 #include <cornu/tests/backends/cpu/arrays.h>
 
 namespace cornu::test {
 namespace {
+
+using internal::Unary;
 
 struct Sizes {
   std::int64_t batch, m, k, n;
@@ -75,13 +82,71 @@ TEST(CpuMatmul, SharesLargeProductsAmongThreads) {
   }
 }
 
-TEST(CpuMatmul, TellsApartCompiledProductsThatDifferInOneRespect) {
-  for (const int a_layout : {0, 1, 2, 3}) {
-    for (const int b_layout : {0, 2}) {
-      expect_product({1, 64, 64, 257}, DType::float32, a_layout, b_layout, a_layout % 2 == 0);
+TEST(CpuMatmul, FillsTilesOfEveryHeightAndWidth) {
+  for (std::int64_t m = 1; m <= 7; ++m) {
+    for (const std::int64_t n : {2, 4, 5, 8, 13, 16, 24, 32, 61, 120, 255})
+      expect_product({1, m, 35, n}, DType::float32, 0, m % 3 == 0 ? 1 : 0, n % 2 == 0);
+  }
+}
+
+TEST(CpuMatmul, CrossesBlocksOfDepthAndWidth) {
+  expect_product({1, 13, 800, 430}, DType::float32, 1, 0, true);
+  expect_product({1, 2, 390, 300}, DType::float64, 0, 2, true);
+}
+
+/// The product's bytes, computed as a plan does.
+std::vector<std::byte> planned_product(const View& a, const View& b, const View& bias,
+                                       std::optional<Unary> activation = {}) {
+  const internal::ContextScope scope(&internal::ThreadContext::own_kernels, true);
+  const Array out({a.shape[0], a.shape[1], b.shape[2]}, a.dtype);
+  internal::cpu::matmul(a, b, bias, out, activation);
+  return *out.memory;
+}
+
+TEST(CpuMatmul, FusesAnActivationWithoutChangingABit) {
+  const Sizes all[] = {{1, 1, 20, 10}, {2, 9, 400, 37}, {1, 9, 40, 1}, {1, 70, 130, 70}};
+  for (const DType dtype : {DType::float32, DType::float64, DType::float16}) {
+    for (const Sizes& s : all) {
+      const Array a = operand(s.batch, s.m, s.k, dtype, 0),
+                  b = operand(s.batch, s.k, s.n, dtype, 2);
+      const Array bias = filled({s.n}, dtype, -1, 1), want({s.batch, s.m, s.n}, dtype);
+      on_every_setup([&] {
+        for (const Unary kind : {Unary::relu, Unary::tanh, Unary::silu, Unary::sin}) {
+          backend().matmul(a, b, bias, want);
+          backend().unary(kind, want, want);
+          EXPECT_EQ(planned_product(a, b, bias, kind), *want.memory);
+        }
+      });
     }
   }
-  expect_product({1, 64, 64, 257}, DType::float32, 0, 0, false);
+}
+
+TEST(CpuMatmul, KeepsPackedWeightsUntilTheirVersionChanges) {
+  for (const int layout : {0, 1, 2}) {
+    const Array a = operand(1, 20, 400, DType::float32, 0),
+                b = operand(1, 400, 77, DType::float32, layout);
+    internal::PackedCache cache;
+    View cached = b;
+    cached.cache = &cache;
+    on_every_setup([&] { EXPECT_EQ(planned_product(a, cached, {}), planned_product(a, b, {})); });
+    const std::vector<std::byte> before = planned_product(a, cached, {});
+    b.as<float>()[0] += 1;
+    EXPECT_EQ(planned_product(a, cached, {}), before);
+    ++cached.version;
+    EXPECT_EQ(planned_product(a, cached, {}), planned_product(a, b, {}));
+  }
+}
+
+TEST(CpuMatmul, GivesARowTheSameBitsInAnyBatch) {
+  for (const std::int64_t n : {1, 3, 10, 90}) {
+    const Array a = operand(1, 23, 500, DType::float32, 0),
+                b = operand(1, 500, n, DType::float32, 0);
+    on_every_setup([&] {
+      const std::vector<std::byte> all = planned_product(a, b, {});
+      const std::vector<std::byte> row = planned_product(a.seen_as({1, 1, 500}, a.strides), b, {});
+      EXPECT_EQ(std::memcmp(row.data(), all.data(), n * sizeof(float)), 0);
+    });
+  }
 }
 
 TEST(CpuMatmul, GivesTheSameBitsOnSeveralThreadsAtOnce) {
