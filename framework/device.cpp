@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 #include <optional>
 #include <thread>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/cpu_quota.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/parse_count.h>
 
@@ -23,6 +25,12 @@ std::atomic<const Backend*> chosen_backend = nullptr;
 std::atomic<bool> tf32 = false;
 std::atomic<int> chosen_threads = 0;
 
+int allowed_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
 int default_threads() {
   const char* wanted = std::getenv("CORNU_NUM_THREADS");
   if (wanted != nullptr && *wanted != '\0') {
@@ -32,9 +40,10 @@ int default_threads() {
                      "CORNU_NUM_THREADS must be from 1 to {}, but is \"{}\". Using every core.",
                      kMostThreads, wanted);
   }
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  const int cores = allowed_cores();
+  // Rounded up, as a thread that is held back now and then still does more than none.
+  const double quota = std::ceil(internal::cpu_quota().value_or(cores));
+  return quota < cores ? static_cast<int>(quota) : cores;
 }
 
 Device device_by_environment() {

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 namespace cornu::internal::cpu {
 
-/// How many threads a kernel may use from here: `usable_threads()`, or 1 inside a parallel region.
+/// How many threads a kernel may use from here: `usable_threads()`, or 1 inside a task.
 int thread_count();
 
 /// False where a call must neither allocate nor lock, as oneDNN does.
@@ -14,14 +15,52 @@ bool may_use_onednn();
 /// The untyped form of `parallel_tasks`.
 void run_tasks(std::int64_t count, void (*run)(const void*, std::int64_t), const void* context);
 
-/// Calls `function(task)` for each task in [0, count); thread t of n takes tasks t, t + n, and so
-/// on. One task wakes no thread. If tasks throw, the lowest one's exception is thrown from here.
+/// Calls `function(task)` for each task in [0, count). With n threads, tasks t, t + n and so on
+/// run in turn and share one Scratch. Those of a thread that is late are taken by the caller, so no
+/// task may wait for another. One task wakes no thread. If tasks throw, the lowest one's exception
+/// is thrown from here.
 template <class Function>
 void parallel_tasks(std::int64_t count, const Function& function) {
   const auto run = [](const void* context, std::int64_t task) {
     (*static_cast<const Function*>(context))(task);
   };
   run_tasks(count, run, &function);
+}
+
+/// Threads that run at the same time, and so may wait for each other.
+class Team {
+ public:
+  using Run = void (*)(const void* context, int member, Team& team);
+
+  /// The untyped form of `parallel_team`.
+  static void gather(int size, Run run, const void* context);
+
+  int size() const { return size_; }
+  /// Returns once all members have called it, each then seeing what the others wrote before.
+  void meet();
+
+ private:
+  struct Gathering;
+
+  explicit Team(int size) : size_(size) {}
+  void abandon();
+
+  int size_;
+  alignas(64) std::atomic<int> arrived_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  /// Goes up by 2 at each meeting. It is odd once a member has thrown.
+  std::atomic<std::uint32_t> round_ = 0;
+};
+
+/// Calls `function(member, team)` for each member in [0, size), all at once. If so many threads
+/// are not at hand, it makes one call, for a team of one: the result must be the same either way.
+/// If a member throws, the others are unwound from their next `meet`.
+template <class Function>
+void parallel_team(int size, const Function& function) {
+  const auto run = [](const void* context, int member, Team& team) {
+    (*static_cast<const Function*>(context))(member, team);
+  };
+  Team::gather(size, run, &function);
 }
 
 /// Into how many parts of at least `grain` to split `total`: at least 1, and at most one a thread.
@@ -46,8 +85,8 @@ void parallel_for(std::int64_t total, std::int64_t grain, const Function& functi
   });
 }
 
-/// While it lives, this thread treats subnormal numbers as zero. Make it inside a task, never
-/// around a parallel call: a thread that starts meanwhile would keep the mode for good.
+/// While it lives, this thread and the tasks that it gives out treat subnormal numbers as zero.
+/// Never make it around a oneDNN call on several threads: one that starts would keep it for good.
 class FlushSubnormals {
  public:
   FlushSubnormals();
@@ -60,7 +99,8 @@ class FlushSubnormals {
 };
 
 /// While it lives, oneDNN calls from this thread use `threads` threads. Create a primitive and run
-/// it under the same count. The host program's OpenMP setting is put back afterwards.
+/// it under the same count. The host program's OpenMP settings are put back afterwards. It waits
+/// while other threads' calls take up `num_threads()`, as each of those has a team of its own.
 class ThreadCap {
  public:
   explicit ThreadCap(int threads = thread_count());
@@ -69,7 +109,8 @@ class ThreadCap {
   ~ThreadCap();
 
  private:
-  int saved_;
+  // Unused in a build without OpenMP.
+  [[maybe_unused]] int saved_threads_ = 0, saved_block_time_ = -1, reserved_ = 0;
 };
 
 }  // namespace cornu::internal::cpu

@@ -1,0 +1,157 @@
+#include <cornu/backends/cpu/workers.h>
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <memory>
+
+#include <cornu/backends/cpu/waiting.h>
+#include <cornu/framework/device.h>
+
+namespace cornu::internal::cpu {
+
+/// One thread, and the mailbox through which a crew talks to it.
+struct alignas(64) Worker {
+  enum State : std::uint32_t {
+    kIdle,
+    kAsleep,
+    kOffered,  ///< Whoever changes this runs the lane: the worker, or else the crew's own thread.
+    kRunning,
+    kAwaited,  ///< Running, and the crew's thread is asleep.
+  };
+
+  Futex state = kIdle;
+  /// Whoever sets this may write the fields below.
+  std::atomic<bool> hired = false;
+  bool started = false;
+  int lane = 0;
+  Crew* crew = nullptr;
+  Worker* next = nullptr;
+
+  bool change(std::uint32_t from, State to) { return state.compare_exchange_strong(from, to); }
+  [[noreturn]] void serve();
+  void await();
+};
+
+namespace {
+
+// Long enough to bridge the gaps between the ops of a step, as waking takes tens of microseconds.
+constexpr std::chrono::microseconds kIdlePatience{1000};
+// A crew's thread that sleeps frees its core for a worker that has lost its own.
+constexpr std::chrono::microseconds kAwaitPatience{200};
+
+// None of this is ever destroyed, so workers may outlive `main`.
+constinit std::array<Worker, 1023> workers;
+constinit std::atomic<int> crews = 0;
+
+/// A child of `fork` has none of its parent's threads.
+void forget_workers() {
+  for (Worker& worker : workers) {
+    if (worker.started || worker.hired) std::construct_at(&worker);
+  }
+  crews = 0;
+}
+
+void* serve_as(void* worker) { static_cast<Worker*>(worker)->serve(); }
+
+bool prepare_process() {
+  // A plug-in that was unloaded would take the workers' code from under them. A program is not
+  // found by this name, and needs no such care.
+  if (Dl_info library; dladdr(&workers, &library) != 0) {
+    if (dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) dlerror();
+  }
+  return pthread_atfork(nullptr, nullptr, forget_workers) == 0;
+}
+
+}  // namespace
+
+bool start_thread(void* (*function)(void*), void* argument) {
+  static const bool is_prepared = prepare_process();
+  if (!is_prepared) return false;
+  // The program's signals are for its own threads. Faults are left to whoever handles them.
+  sigset_t blocked, saved;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPROF}) {
+    sigdelset(&blocked, fault);
+  }
+  if (pthread_sigmask(SIG_BLOCK, &blocked, &saved) != 0) return false;
+  pthread_t thread;
+  const bool started = pthread_create(&thread, nullptr, function, argument) == 0;
+  // With these arguments, none can fail.
+  static_cast<void>(pthread_sigmask(SIG_SETMASK, &saved, nullptr));
+  if (started) {
+    static_cast<void>(pthread_setname_np(thread, "cornu"));
+    static_cast<void>(pthread_detach(thread));
+  }
+  return started;
+}
+
+void Worker::serve() {
+  const auto is_offered = [this] { return state.load(std::memory_order_relaxed) == kOffered; };
+  for (;;) {
+    // By yielding, an idle worker takes no time from a thread that has work.
+    if (!spin_until(is_offered, kIdlePatience, sched_yield) && change(kIdle, kAsleep)) {
+      while (state == kAsleep) sleep_while(state, kAsleep);
+    }
+    if (!change(kOffered, kRunning)) continue;
+    crew->run_(crew->context_, lane);
+    crew->run_spare_lanes();
+    if (state.exchange(kIdle) == kAwaited) wake_all(state);
+  }
+}
+
+void Worker::await() {
+  if (spin_until([this] { return state != kRunning; }, kAwaitPatience)) return;
+  change(kRunning, kAwaited);
+  while (state == kAwaited) sleep_while(state, kAwaited);
+}
+
+Crew::Crew(int lanes, Run run, void* context) : lanes_(lanes), run_(run), context_(context) {
+  const int within_reach = std::min<int>(num_threads() - ++crews, workers.size());
+  Worker** link = &first_;
+  // In order, so that a lane meets the same worker, and its cache, from call to call.
+  for (int i = 0; i < within_reach && !is_complete(); ++i) {
+    Worker& worker = workers[i];
+    if (worker.hired.exchange(true, std::memory_order_acquire)) continue;
+    if (!worker.started) worker.started = start_thread(serve_as, &worker);
+    if (!worker.started) {
+      worker.hired = false;
+      break;
+    }
+    worker.crew = this;
+    worker.lane = ++hired_;
+    worker.next = nullptr;
+    *link = &worker;
+    link = &worker.next;
+  }
+  next_spare_.store(hired_ + 1, std::memory_order_relaxed);
+  for (Worker* worker = first_; worker != nullptr; worker = worker->next) {
+    if (worker->state.exchange(Worker::kOffered) == Worker::kAsleep) wake_all(worker->state);
+  }
+}
+
+void Crew::finish() {
+  run_(context_, 0);
+  run_spare_lanes();
+  for (Worker* worker = first_; worker != nullptr; worker = worker->next) {
+    if (worker->change(Worker::kOffered, Worker::kIdle)) run_(context_, worker->lane);
+  }
+  while (first_ != nullptr) {
+    Worker& worker = *first_;
+    first_ = worker.next;
+    worker.await();
+    worker.hired.store(false, std::memory_order_release);
+  }
+  --crews;
+}
+
+void Crew::run_spare_lanes() {
+  if (is_complete()) return;
+  for (int lane = next_spare_++; lane < lanes_; lane = next_spare_++) run_(context_, lane);
+}
+
+}  // namespace cornu::internal::cpu
