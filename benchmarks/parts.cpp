@@ -1,5 +1,8 @@
 #include "parts.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace cornu::bench {
 
 namespace {
@@ -16,6 +19,35 @@ Call timed(const std::function<void()>& work) {
     synchronize(device);
     return Clock::now() - start;
   };
+}
+
+double quantile(std::vector<double> values, double share) {
+  std::sort(values.begin(), values.end());
+  const double position = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  const std::size_t above = std::min(below + 1, values.size() - 1);
+  return std::lerp(values[below], values[above], position - static_cast<double>(below));
+}
+
+std::vector<double> repeat_ms(const Call& call, Seconds duration, std::size_t fewest) {
+  std::vector<double> times;
+  const auto stop = Clock::now() + duration;
+  while (times.size() < fewest || Clock::now() < stop) {
+    times.push_back(1e3 * Seconds(call()).count());
+  }
+  return times;
+}
+
+Model mlp_model() {
+  return Sequential{
+      Input({784}), Dense(512, {.activation = "silu"}),
+      Dropout(0.2), Dense(512, {.activation = "silu"}),
+      Dropout(0.2), Dense(10),
+  };
+}
+
+Model small_model(const AnyLayer& recurrent, std::int64_t steps) {
+  return Sequential{Input({steps, 32}), recurrent, Dense(8)};
 }
 
 Tensor right_padding(std::int64_t batch, std::int64_t steps, std::int64_t shortest) {
@@ -52,17 +84,17 @@ Call deep_stack(const RNN& layer, double rate, std::int64_t batch, std::int64_t 
   return timed([=] { model(x, {.training = true}); });
 }
 
-Call silu_forward(const Shape& shape, DType dtype) {
-  return timed([x = random::uniform(shape, {.dtype = dtype})] { silu(x); });
+Call forward_pass(Activation activation, const Shape& shape, DType dtype) {
+  return timed([activation, x = random::uniform(shape, {.dtype = dtype})] { activation(x); });
 }
 
 // The API cannot run a backward pass alone, so the clock starts when the forward pass is done.
-Call silu_backward(const Shape& shape, DType dtype) {
+Call backward_pass(Activation activation, const Shape& shape, DType dtype) {
   const Tensor x = random::uniform(shape, {.dtype = dtype});
-  return [x, incoming = x.clone()] {
+  return [activation, x, incoming = x.clone()] {
     Clock::time_point start;
     const auto forward = [&] {
-      Tensor y = silu(x);
+      Tensor y = activation(x);
       synchronize();
       start = Clock::now();
       return y;

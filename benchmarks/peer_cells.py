@@ -12,8 +12,8 @@ FORMS = {
 }
 
 
-def torch_loops(form: str, features: int, units: int) -> list[Any]:
-    """Modules that run the cell over a time-major input: eager, and with the cell compiled."""
+def torch_loop(form: str, features: int, units: int, compiled: bool) -> Any:
+    """A module that runs the cell over a time-major input."""
     import torch
     from torch import Tensor, nn
 
@@ -51,7 +51,7 @@ def torch_loops(form: str, features: int, units: int) -> list[Any]:
                 outputs.append(h)
             return torch.stack(outputs)
 
-    return [Loop(Cell()), Loop(torch.compile(Cell()))]
+    return Loop(torch.compile(Cell()) if compiled else Cell())
 
 
 def keras_layer(form: str, units: int, **options: bool) -> Any:

@@ -14,10 +14,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from peers import RNG, Array, Call, floats, median_ms
-
-Forms = dict[str, Call]
-Workloads = dict[str, Callable[[], Forms]]
+from peer_data import RNG, Array, Call, Forms, Workloads, floats, median_ms, row_lengths
 
 CLASSES, STACK_FEATURES, STACK_UNITS = 96, 14, 53
 GATES = {"rnn": 1, "lstm": 4, "gru": 3}
@@ -36,13 +33,10 @@ class Sizes:
     columns: int
     seconds: float
 
-    def lengths(self, steps: int, shortest: int) -> Array:
-        spread = (steps - shortest) * np.arange(self.batch) + (self.batch - 1) // 2
-        return RNG.permutation(shortest + spread // (self.batch - 1))
-
     def left_padding(self) -> Array:
         """True for the steps that are kept, time-major."""
-        return np.arange(self.steps)[::-1, None] < self.lengths(self.steps, self.steps // 2)
+        lengths = row_lengths(self.batch, self.steps, self.steps // 2)
+        return np.arange(self.steps)[::-1, None] < lengths
 
     def large(self, dtype: str) -> tuple[int, int]:
         return self.float32_rows * 4 // np.dtype(dtype).itemsize, self.columns
@@ -146,7 +140,7 @@ def torch_workloads(device: str, sizes: Sizes) -> tuple[str, Workloads]:
 
     def stack(cell: str, rate: float) -> Forms:
         data = put(floats(sizes.stack_steps, batch, STACK_FEATURES))
-        lengths = torch.as_tensor(sizes.lengths(sizes.stack_steps, 1))
+        lengths = torch.as_tensor(row_lengths(batch, sizes.stack_steps, 1))
         x = pack_padded_sequence(data, lengths, enforce_sorted=False)
         make = partial(layers[cell], hidden_size=STACK_UNITS, bidirectional=True, device=device)
         whole = make(STACK_FEATURES, num_layers=3, dropout=rate)
@@ -262,7 +256,8 @@ def jax_workloads(device: str, sizes: Sizes) -> tuple[str, Workloads]:
         widths = (STACK_FEATURES, 2 * STACK_UNITS, 2 * STACK_UNITS)
         layers = [[new_weights(cell, width, STACK_UNITS) for _ in range(2)] for width in widths]
         x = floats(sizes.stack_steps, sizes.batch, STACK_FEATURES)
-        kept = np.arange(sizes.stack_steps)[:, None] < sizes.lengths(sizes.stack_steps, 1)
+        lengths = row_lengths(sizes.batch, sizes.stack_steps, 1)
+        kept = np.arange(sizes.stack_steps)[:, None] < lengths
         return compiled(forward, layers, x, kept, key)
 
     def large(dtype: str) -> Any:

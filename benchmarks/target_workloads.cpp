@@ -60,9 +60,10 @@ Call copy(const Sizes& sizes) {
 }
 
 // On as many bytes as are copied, in either dtype.
-template <Call (*kPass)(const Shape&, DType), DType kDType>
+template <Call (*kPass)(Activation, const Shape&, DType), DType kDType>
 Call large(const Sizes& sizes) {
-  return kPass({sizes.float32_rows / (kDType == DType::float64 ? 2 : 1), sizes.columns}, kDType);
+  return kPass(silu, {sizes.float32_rows / (kDType == DType::float64 ? 2 : 1), sizes.columns},
+               kDType);
 }
 
 }  // namespace
@@ -89,10 +90,10 @@ std::vector<Workload> target_workloads(bool small) {
       entry("stack_gru", "stack_rnn with GRU(53)", stack<GRU, false>),
       entry("stack_gru_dropout", with_dropout, stack<GRU, true>),
       entry("copy", "a copy of 8192 x 32768 float32", copy),
-      entry("silu_forward_float32", "silu of 8192 x 32768", large<silu_forward, DType::float32>),
-      entry("silu_backward_float32", "its backward pass", large<silu_backward, DType::float32>),
-      entry("silu_forward_float64", "silu of 4096 x 32768", large<silu_forward, DType::float64>),
-      entry("silu_backward_float64", "its backward pass", large<silu_backward, DType::float64>),
+      entry("silu_forward_float32", "silu of 8192 x 32768", large<forward_pass, DType::float32>),
+      entry("silu_backward_float32", "its backward pass", large<backward_pass, DType::float32>),
+      entry("silu_forward_float64", "silu of 4096 x 32768", large<forward_pass, DType::float64>),
+      entry("silu_backward_float64", "its backward pass", large<backward_pass, DType::float64>),
   };
 }
 

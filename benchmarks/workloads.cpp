@@ -36,12 +36,7 @@ Call custom() {
 }
 
 Call mlp() {
-  const Sequential model{
-      Input({784}), Dense(512, {.activation = "silu"}),
-      Dropout(0.2), Dense(512, {.activation = "silu"}),
-      Dropout(0.2), Dense(10),
-  };
-  return training_step(model, random::normal({128, 784}), random::randint({128}, 0, 10),
+  return training_step(mlp_model(), random::normal({128, 784}), random::randint({128}, 0, 10),
                        sparse_loss());
 }
 
@@ -57,14 +52,46 @@ Call convnet() {
 }
 
 Call latency(const AnyLayer& recurrent, std::int64_t steps) {
-  const Sequential model{Input({steps, 32}), recurrent, Dense(8)};
+  const Model model = small_model(recurrent, steps);
   const Tensor x = random::normal({1, steps, 32});
   return timed([=] { model(x); });
 }
 
+Call predict_latency(const AnyLayer& recurrent, std::int64_t steps) {
+  const Model model = small_model(recurrent, steps);
+  const Tensor x = random::normal({1, steps, 32});
+  return timed([=] { model.predict(x); });
+}
+
+Tensor unfused_silu(const Tensor& x) { return x * sigmoid(x); }
+
+std::function<Call()> large(Call (*pass)(Activation, const Shape&, DType), Activation activation,
+                            DType dtype = DType::float32) {
+  return [=] { return pass(activation, {1024, 32768}, dtype); };
+}
+
+Call epoch(std::int64_t steps, std::int64_t batch, std::int64_t batches) {
+  const Model model = small_model(LSTM(128), steps);
+  model.compile({.optimizer = "adam", .loss = "mse"});
+  const Tensor x = random::normal({batch * batches, steps, 32});
+  const Tensor y = random::normal({batch * batches, 8});
+  return timed([=] { model.fit(x, y, {.batch_size = batch, .verbose = 0}); });
+}
+
+// With a loss at the last step alone, the gradient passes through the subnormals on its way back.
+Call long_sequence(bool vanishing) {
+  constexpr std::int64_t kBatch = 16, kSteps = 2000;
+  const Model model = small_model(LSTM(64, {.return_sequences = true}), kSteps);
+  model.compile({.optimizer = "adam", .loss = "mse"});
+  const Tensor x = random::normal({kBatch, kSteps, 32}), y = random::normal({kBatch, kSteps, 8});
+  const Tensor weights =
+      where(arange(kSteps) >= (vanishing ? kSteps - 1 : 0), ones({kBatch, 1}), 0);
+  return timed([=] { model.train_on_batch(x, y, weights); });
+}
+
 }  // namespace
 
-std::vector<Workload> all_workloads() {
+std::vector<Workload> usual_workloads() {
   return {
       {"text_bilstm", "training step, 2 bidirectional LSTM(64), 32 x 200 tokens",
        [] { return text(false); }},
@@ -88,14 +115,30 @@ std::vector<Workload> all_workloads() {
       {"convnet", "training step, 2 Conv2D with pooling, 128 images of 28 x 28", convnet},
       {"latency_lstm", "one call, LSTM(64), 100 steps", [] { return latency(LSTM(64), 100); }},
       {"latency_gru_step", "one call, GRU(64), 1 step", [] { return latency(GRU(64), 1); }},
-      {"silu_forward", "silu of 1024 x 32768",
-       [] {
-         return silu_forward({1024, 32768}, DType::float32);
-       }},
-      {"silu_backward", "its backward pass",
-       [] {
-         return silu_backward({1024, 32768}, DType::float32);
-       }},
+      {"silu_forward", "silu of 1024 x 32768", large(forward_pass, silu)},
+      {"silu_backward", "its backward pass", large(backward_pass, silu)},
+  };
+}
+
+std::vector<Workload> variant_workloads() {
+  return {
+      {"latency_lstm_predict", "latency_lstm through predict",
+       [] { return predict_latency(LSTM(64), 100); }},
+      {"latency_gru_step_predict", "latency_gru_step through predict",
+       [] { return predict_latency(GRU(64), 1); }},
+      {"silu_float64_forward", "silu_forward in float64",
+       large(forward_pass, silu, DType::float64)},
+      {"silu_float64_backward", "its backward pass", large(backward_pass, silu, DType::float64)},
+      {"silu_unfused_forward", "silu_forward as x * sigmoid(x)", large(forward_pass, unfused_silu)},
+      {"silu_unfused_backward", "its backward pass", large(backward_pass, unfused_silu)},
+      {"epoch", "fit, LSTM(128), 2 batches of 32 x 200 x 32", [] { return epoch(200, 32, 2); }},
+      {"epoch_10x_steps", "the same, with 2000 steps", [] { return epoch(2000, 32, 2); }},
+      {"epoch_10x_batch", "the same, with batches of 320", [] { return epoch(200, 320, 2); }},
+      {"epoch_10x_samples", "the same, with 20 batches", [] { return epoch(200, 32, 20); }},
+      {"long_sequence", "training step, LSTM(64), 16 x 2000 x 32, a loss at every step",
+       [] { return long_sequence(false); }},
+      {"long_sequence_vanishing", "the same, with a loss at the last step alone",
+       [] { return long_sequence(true); }},
   };
 }
 
