@@ -49,6 +49,20 @@ struct PoolRecord {
   const SavedState* saved = nullptr;
 };
 
+/// Calls that spare a training step whole passes over memory. They take contiguous float32 views.
+class FusedConvolutions {
+ public:
+  virtual ~FusedConvolutions() = default;
+
+  /// `Convolutions::convolve`, and then relu.
+  virtual void convolve_and_rectify(const Windows& windows, const View& x, const View& kernel,
+                                    const View& bias, const View& y) = 0;
+  /// The gradients of the kernel and, optionally, of the bias. An optional `gate` is the result of
+  /// a relu, through which `dy` is taken back first.
+  virtual void weight_gradients(const Windows& windows, const View& x, const View& dy,
+                                const View& gate, const View& dkernel, const View& dbias) = 0;
+};
+
 /// A backend's library for convolution and pooling. Views are contiguous, of one floating dtype,
 /// and of the shapes that `windows` gives. A call that the library cannot make, or would answer
 /// otherwise than the generic path, returns false; the op then takes that path.
@@ -70,6 +84,9 @@ class Convolutions {
   /// It may be called more than once for a record.
   virtual bool pool_gradient(PoolKind kind, const Windows& windows, const PoolRecord& record,
                              const View& dy, const View& dx) = 0;
+
+  /// Null if the library has no such calls.
+  virtual FusedConvolutions* fused() { return nullptr; }
 };
 
 }  // namespace cornu::internal

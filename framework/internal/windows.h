@@ -38,12 +38,12 @@ Windows windows_giving(const Shape& output, const Shape& size,
 void run_windows(const Op& op, Forward& call, const std::function<bool(Convolutions&)>& library,
                  const std::function<Tensor(const Tensors&)>& generic);
 
-// The public ops, with an optional bias for each output channel.
+// The public ops, with an optional bias for each output channel. If one `rectifies`, relu follows.
 
 Tensor biased_conv(const Tensor& x, const Tensor& kernel, const Tensor& bias,
-                   const ConvOpOptions& options);
+                   const ConvOpOptions& options, bool rectifies = false);
 Tensor biased_depthwise_conv(const Tensor& x, const Tensor& kernel, const Tensor& bias,
-                             const ConvOpOptions& options);
+                             const ConvOpOptions& options, bool rectifies = false);
 Tensor biased_conv_transpose(const Tensor& x, const Tensor& kernel, const Tensor& bias,
                              const ConvTransposeOpOptions& options);
 

@@ -1,8 +1,11 @@
 #include <cornu/framework/ops/convolution.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/broadcast.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/generic_windows.h>
@@ -27,19 +30,53 @@ enum class Gives : std::uint8_t {
 };
 
 Tensor product(Gives gives, const Windows& windows, const Tensor& a, const Tensor& b,
-               const Tensor& bias = {});
+               const Tensor& bias = {}, bool rectifies = false);
+
+/// Whether the backend has fused calls that take `operands`, of which the first is defined.
+bool can_fuse(const Tensors& operands) {
+  const auto fits = [](const Tensor& x) {
+    return !x.defined() || (!is_placeholder(x) && x.dtype() == DType::float32 && x.size() > 0);
+  };
+  if (CompositionScope::active() || !std::all_of(operands.begin(), operands.end(), fits) ||
+      are_scattered(operands)) {
+    return false;
+  }
+  Convolutions* const library = backend_of(operands[0]).convolutions();
+  return library != nullptr && library->fused() != nullptr;
+}
+
+/// `FusedConvolutions::weight_gradients`, for a gradient that will not be differentiated.
+class WeightGradientsOp : public Op {
+ public:
+  explicit WeightGradientsOp(const Windows& windows) : windows_(windows) {}
+
+  std::string_view name() const override { return "conv_weight_gradients"; }
+  void run(Forward& call) const override {
+    call.backend.convolutions()->fused()->weight_gradients(
+        windows_, view_of(call.inputs[0]), view_of(call.inputs[1]), view_of(call.inputs[2]),
+        view_of(call.outputs[0]), view_of(call.outputs[1]));
+  }
+
+ private:
+  Windows windows_;
+};
 
 class ConvOp : public Op {
  public:
-  ConvOp(Gives gives, const Windows& windows) : gives_(gives), windows_(windows) {}
+  /// Only one that gives the output, and that `can_fuse`, may rectify it.
+  ConvOp(Gives gives, const Windows& windows, bool rectifies)
+      : gives_(gives), rectifies_(rectifies), windows_(windows) {}
 
   std::string_view name() const override {
-    if (gives_ == Gives::output) return "conv";
+    if (gives_ == Gives::output) return rectifies_ ? "conv_relu" : "conv";
     return gives_ == Gives::input ? "conv_transpose" : "conv_kernel_gradient";
   }
   void run(Forward& call) const override {
     const View a = view_of(call.inputs[0]), b = view_of(call.inputs[1]);
     const View bias = view_of(call.inputs[2]), out = view_of(call.outputs[0]);
+    if (rectifies_) {
+      return call.backend.convolutions()->fused()->convolve_and_rectify(windows_, a, b, bias, out);
+    }
     const auto by_library = [&](Convolutions& library) {
       if (gives_ == Gives::output) return library.convolve(windows_, a, b, bias, out);
       if (gives_ == Gives::input) return library.input_gradient(windows_, a, b, out);
@@ -54,30 +91,46 @@ class ConvOp : public Op {
   bool keeps_input(std::size_t input, const std::vector<bool>& wanted) const override {
     return input < 2 && wanted[1 - input];
   }
+  bool keeps_outputs() const override { return rectifies_; }
   Tensors gradient(const Backward& call) const override {
-    const Tensor g = contiguous(call.gradient());
+    Tensor g = contiguous(call.gradient()), gate = call.outputs[0];
     const Tensor &a = call.inputs[0], &b = call.inputs[1];
     const auto of = [&](std::size_t input, Gives gives, const Tensor& first, const Tensor& second) {
       return call.wanted[input] ? product(gives, windows_, first, second) : Tensor();
     };
     if (gives_ == Gives::input) return {of(0, Gives::output, g, b), of(1, Gives::kernel, g, a)};
     if (gives_ == Gives::kernel) return {of(0, Gives::input, b, g), of(1, Gives::output, a, g)};
-    return {of(0, Gives::input, g, b), of(1, Gives::kernel, a, g),
-            call.wanted[2] ? sum_to_shape(g, call.input_specs[2].shape) : Tensor()};
+
+    const bool fuses = call.wanted[1] && !is_recorded({a, g, gate}) && can_fuse({a, g, gate});
+    // A first layer, whose input needs no gradient, never has to write this out.
+    if (rectifies_ && (call.wanted[0] || !fuses)) {
+      g = binary(Binary::relu_gradient, std::exchange(gate, Tensor()), g);
+    }
+    if (!fuses) {
+      return {of(0, Gives::input, g, b), of(1, Gives::kernel, a, g),
+              call.wanted[2] ? sum_to_shape(g, call.input_specs[2].shape) : Tensor()};
+    }
+    const Spec results[] = {{windows_.kernel()}, {{windows_.output.back()}}};
+    const Tensors weights = apply_many(WeightGradientsOp(windows_), {a, g, gate}, results);
+    return {of(0, Gives::input, g, b), weights[0], weights[1]};
   }
 
  private:
   Gives gives_;
+  bool rectifies_;
   Windows windows_;
 };
 
 Tensor product(Gives gives, const Windows& windows, const Tensor& a, const Tensor& b,
-               const Tensor& bias) {
+               const Tensor& bias, bool rectifies) {
   const DType dtype = result_type(promoted_dtype(a), promoted_dtype(b));
   const auto ready = [&](const Tensor& x) { return x.defined() ? contiguous(cast(x, dtype)) : x; };
   const Shape& image = gives == Gives::output ? windows.output : windows.input;
-  return apply_op(ConvOp(gives, windows), {ready(a), ready(b), ready(bias)},
-                  {gives == Gives::kernel ? windows.kernel() : image, dtype});
+  const Tensors operands{ready(a), ready(b), ready(bias)};
+  const bool fuses = rectifies && can_fuse(operands);
+  const Tensor y = apply_op(ConvOp(gives, windows, fuses), operands,
+                            {gives == Gives::kernel ? windows.kernel() : image, dtype});
+  return rectifies && !fuses ? relu(y) : y;
 }
 
 /// The size of the kernel's window.
@@ -100,7 +153,7 @@ void require_channels(std::string_view op, const Tensor& images, const Tensor& k
 }
 
 Tensor grouped_conv(std::string_view op, const Tensor& images, const Tensor& kernel,
-                    const Tensor& bias, const ConvOpOptions& options) {
+                    const Tensor& bias, const ConvOpOptions& options, bool rectifies) {
   Windows windows = windows_on(op, images.shape(), checked_size(op, images, kernel), options);
   const std::int64_t channels = images.shape().back(), filters = kernel.shape().back();
   windows.groups = channels / kernel.shape()[-2];
@@ -111,7 +164,8 @@ Tensor grouped_conv(std::string_view op, const Tensor& images, const Tensor& ker
         "too, but got {} channels and the kernel {}. Check data_format too.",
         op, channels, kernel.shape());
   }
-  return in_format(product(Gives::output, windows, images, kernel, bias), options.data_format);
+  return in_format(product(Gives::output, windows, images, kernel, bias, rectifies),
+                   options.data_format);
 }
 
 Tensor conv_node(std::string_view operation, const Tensors& operands,
@@ -126,18 +180,19 @@ Tensor conv_node(std::string_view operation, const Tensors& operands,
 }  // namespace
 
 Tensor internal::biased_conv(const Tensor& x, const Tensor& kernel, const Tensor& bias,
-                             const ConvOpOptions& options) {
-  return grouped_conv("conv", channels_last("conv", x, options.data_format), kernel, bias, options);
+                             const ConvOpOptions& options, bool rectifies) {
+  return grouped_conv("conv", channels_last("conv", x, options.data_format), kernel, bias, options,
+                      rectifies);
 }
 
 Tensor internal::biased_depthwise_conv(const Tensor& x, const Tensor& kernel, const Tensor& bias,
-                                       const ConvOpOptions& options) {
+                                       const ConvOpOptions& options, bool rectifies) {
   constexpr std::string_view kOp = "depthwise_conv";
   const Tensor images = channels_last(kOp, x, options.data_format);
   checked_size(kOp, images, kernel);
   require_channels(kOp, images, kernel, -2);
   const Tensor one_a_group = reshape(kernel, kernel.shape().with(-2, 1).with(-1, kAnySize));
-  return grouped_conv(kOp, images, one_a_group, bias, options);
+  return grouped_conv(kOp, images, one_a_group, bias, options, rectifies);
 }
 
 Tensor internal::biased_conv_transpose(const Tensor& x, const Tensor& kernel, const Tensor& bias,

@@ -146,19 +146,20 @@ void Convolution::build(const Shape& input) const {
 Tensor Convolution::convolve(const Tensor& x, const std::string& mode) const {
   const auto in = [&](const Tensor& t) { return t.defined() ? cast(t, compute_dtype()) : t; };
   const ConvOpOptions options{strides(), mode, data_format(), dilation_rate()};
+  const bool rectifies = kind_ != Kind::transposed && activation_.name() == "relu";
   Tensor y;
   if (kind_ == Kind::plain) {
-    y = biased_conv(in(x), in(kernel_), in(bias_), options);
+    y = biased_conv(in(x), in(kernel_), in(bias_), options, rectifies);
   } else if (kind_ == Kind::depthwise) {
-    y = biased_depthwise_conv(in(x), in(kernel_), in(bias_), options);
+    y = biased_depthwise_conv(in(x), in(kernel_), in(bias_), options, rectifies);
   } else if (kind_ == Kind::separable) {
     y = biased_conv(depthwise_conv(in(x), in(kernel_), options), in(pointwise_kernel_), in(bias_),
-                    {.data_format = data_format()});
+                    {.data_format = data_format()}, rectifies);
   } else {
     y = biased_conv_transpose(in(x), in(kernel_), in(bias_),
                               {strides(), mode, output_padding_, data_format(), dilation_rate()});
   }
-  return activation_(y);
+  return rectifies ? y : activation_(y);
 }
 
 }  // namespace detail

@@ -1,12 +1,24 @@
 #include <cornu/backends/cpu/convolution/convolutions.h>
 
-#include <cornu/backends/cpu/convolution/onednn_convolution.h>
+#include <cornu/backends/cpu/convolution/sliding.h>
+#include <cornu/backends/cpu/copy.h>
 #include <cornu/backends/cpu/elementwise.h>
+#include <cornu/backends/cpu/kernels/span.h>
+#include <cornu/backends/cpu/map.h>
 
 namespace cornu::internal::cpu {
 namespace {
 
-class CpuConvolutions final : public Convolutions {
+/// `unary` in place, without its fixed cost where it would make just one call of its kernel.
+void activate(Unary kind, const View& y) {
+  const std::int64_t count = y.shape.count();
+  if (y.dtype != DType::float32 || needs_float64(kind) || count > kHeavyGrain) {
+    return unary(kind, y, y);
+  }
+  unary_kernel(kind, y.dtype)({.inputs = {y.data}, .out = y.data, .count = count});
+}
+
+class CpuConvolutions final : public Convolutions, public FusedConvolutions {
  public:
   bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
                 const View& y) override {
@@ -14,19 +26,45 @@ class CpuConvolutions final : public Convolutions {
   }
   bool input_gradient(const Windows& windows, const View& dy, const View& kernel,
                       const View& dx) override {
-    return onednn::input_gradient(windows, dy, kernel, dx);
+    if (dy.dtype == DType::float64) return false;
+    const Widened from(dy), to = Widened::blank(dx);
+    sliding::input_gradient(windows, from->as<float>(), kernel, to->as<float>());
+    to.store();
+    return true;
   }
   bool kernel_gradient(const Windows& windows, const View& x, const View& dy,
                        const View& dkernel) override {
-    return onednn::kernel_gradient(windows, x, dy, dkernel);
+    if (x.dtype == DType::float64) return false;
+    const Widened to = Widened::blank(dkernel);
+    weight_gradients(windows, *Widened(x), *Widened(dy), {}, *to, {});
+    to.store();
+    return true;
   }
+
   bool pool(PoolKind kind, const Windows& windows, const View& x, const View& y,
             std::shared_ptr<SavedState>* saved) override {
     return pool_windows(kind, windows, x, y, saved);
   }
   bool pool_gradient(PoolKind kind, const Windows& windows, const PoolRecord& record,
                      const View& dy, const View& dx) override {
-    return onednn::pool_gradient(kind, windows, record, dy, dx);
+    if (dy.dtype == DType::float64 || (kind == PoolKind::max && record.saved == nullptr)) {
+      return false;
+    }
+    const Widened from(dy), to = Widened::blank(dx);
+    sliding::pool_gradient(kind, windows, record.saved, from->as<float>(), to->as<float>());
+    to.store();
+    return true;
+  }
+
+  FusedConvolutions* fused() override { return this; }
+  void convolve_and_rectify(const Windows& windows, const View& x, const View& kernel,
+                            const View& bias, const View& y) override {
+    cpu::convolve(windows, x, kernel, bias, y, Unary::relu);
+  }
+  void weight_gradients(const Windows& windows, const View& x, const View& dy, const View& gate,
+                        const View& dkernel, const View& dbias) override {
+    sliding::weight_gradients(windows, x.as<float>(), dy.as<float>(), gate.as<float>(),
+                              dkernel.as<float>(), dbias.as<float>());
   }
 };
 
@@ -34,14 +72,27 @@ class CpuConvolutions final : public Convolutions {
 
 bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
               const View& y, std::optional<Unary> activation) {
-  if (!onednn::convolve(windows, x, kernel, bias, y)) return false;
-  if (activation) unary(*activation, y, y);
+  if (x.dtype == DType::float64) return false;
+  if (x.dtype == DType::float32) {
+    const bool rectifies = activation == Unary::relu;
+    sliding::convolve(windows, x.as<float>(), kernel, bias.as<float>(), y.as<float>(), rectifies);
+    if (rectifies) return true;
+  } else {
+    const Widened to = Widened::blank(y);
+    convolve(windows, *Widened(x), kernel, *Widened(bias), *to);
+    to.store();
+  }
+  if (activation) activate(*activation, y);
   return true;
 }
 
 bool pool_windows(PoolKind kind, const Windows& windows, const View& x, const View& y,
                   std::shared_ptr<SavedState>* saved) {
-  return onednn::pool(kind, windows, x, y, saved);
+  if (x.dtype == DType::float64) return false;
+  const Widened from(x), to = Widened::blank(y);
+  sliding::pool(kind, windows, from->as<float>(), to->as<float>(), saved);
+  to.store();
+  return true;
 }
 
 Convolutions& convolutions() {

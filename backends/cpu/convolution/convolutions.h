@@ -9,7 +9,7 @@
 namespace cornu::internal::cpu {
 
 // The forward calls of `Convolutions`, which work in float32 and widen half types. They decline
-// float64, and nothing else.
+// float64, and nothing else. A cell's bits depend neither on the batch nor on the threads.
 
 /// With an `activation`, it gives the very bits that `unary` would make of the plain result.
 bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,

@@ -4,6 +4,7 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/windows.h>
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
 #include <cornu/tests/framework/windows/samples.h>
@@ -146,7 +147,41 @@ INSTANTIATE_TEST_SUITE_P(Each, WindowOp,
                                            "adaptive_average_pool"),
                          [](const auto& each) { return each.param; });
 
-// Left to itself, oneDNN writes beyond its scratchpad here.
+/// A convolution with a bias and relu, of the sources (x, kernel, bias).
+Call rectified(const Sample& s, DType dtype) {
+  const Tensors sources{s.images(dtype), s.kernel(s.input.back() / s.groups, s.filters, dtype),
+                        noise({s.filters}, 3, dtype)};
+  return {sources, [=](const Tensors& in) {
+            return internal::biased_conv(in[0], in[1], in[2], s.conv_options(), true);
+          }};
+}
+
+TEST(RectifiedConv, GivesWhatTheGenericPathGivesWhicheverGradientsAreWanted) {
+  for (int seed = 400; seed < 412; ++seed) {
+    const Sample sample(seed, true);
+    SCOPED_TRACE(sample.description());
+    const Call whole = rectified(sample, DType::float32);
+    expect_the_generic_answer(whole, 1e-4);
+    // One source at a time, as in a first layer or a frozen one.
+    const std::size_t wanted = seed / 3 % 3;
+    const auto with_the_rest = [&](const Tensors& in) {
+      Tensors all;
+      for (const Tensor& source : whole.sources) all.push_back(cast(source, in[0].dtype()));
+      all[wanted] = in[0];
+      return whole.run(all);
+    };
+    expect_the_generic_answer({whole.sources[wanted], with_the_rest}, 1e-4);
+  }
+}
+
+TEST(RectifiedConv, HasGradientsThatCanBeDifferentiatedAgain) {
+  const Call whole = rectified(Sample(300), DType::float32);
+  const auto slope = [&](const Tensors& in) {
+    return grad([&] { return sin(whole.run(in)); }, in)[1];
+  };
+  expect_the_generic_answer({whole.sources, slope}, 1e-4);
+}
+
 TEST(Conv, StridesWithAWindowOfOneTapAndFewChannels) {
   const auto run = [](const Tensors& in) { return conv(in[0], in[1], {.strides = {2, 3}}); };
   expect_the_generic_answer({{noise({2, 10, 6, 2}, 1), noise({1, 1, 2, 7}, 2)}, run}, 1e-4);
