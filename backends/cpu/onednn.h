@@ -42,24 +42,6 @@ typename Primitive::primitive_desc describe(const Args&... args) {
 #endif
 }
 
-/// The same for a backward primitive, given the descriptor of its forward one.
-template <class Primitive, class Hint, class... Args>
-typename Primitive::primitive_desc describe_backward(const Hint& forward, const Args&... args) {
-#if CORNU_ONEDNN_3
-  return {engine(), args..., forward, user_scratchpad()};
-#else
-  return {typename Primitive::desc(args...), user_scratchpad(), engine(), forward};
-#endif
-}
-
-#if CORNU_ONEDNN_3
-using PoolingForward = dnnl::pooling_forward;
-using PoolingBackward = dnnl::pooling_backward;
-#else
-using PoolingForward = dnnl::pooling_v2_forward;
-using PoolingBackward = dnnl::pooling_v2_backward;
-#endif
-
 /// Memory that the caller owns, as oneDNN takes it.
 inline dnnl::memory borrow(const dnnl::memory::desc& layout, const void* data) {
   return {layout, engine(), const_cast<void*>(data)};
