@@ -77,6 +77,11 @@ Batch read_samples(const Model& model, const Arguments& arguments) {
           read_weights(arguments.sample_weights)};
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code unused;
+  return std::filesystem::equivalent(a, b, unused);
+}
+
 CompileOptions stored_options(const Model& model) {
   return model.compiled() ? model.compile_options() : CompileOptions();
 }
@@ -198,12 +203,54 @@ void fit(const Arguments& arguments) {
   if (backup) backup->remove();
 }
 
+void profile(const Arguments& arguments) {
+  if (arguments.trace) {
+    check_destinations("--trace", {*arguments.trace}, {".json"});
+    if (is_same_file(arguments.model, *arguments.trace))
+      throw ValueError("MODEL and --trace are both \"" + arguments.model +
+                       "\". Name another file.");
+  }
+  const bool trains = !arguments.targets.empty();
+  const Model model = open_model(arguments, trains ? LoadOptions() : kLayersOnly);
+  if (trains) apply_overrides(model, arguments);
+  const Batch samples =
+      trains ? read_samples(model, arguments) : Batch{read_inputs(model, arguments)};
+  const auto run = [&](std::optional<std::int64_t> batches) {
+    if (!trains) {
+      model.predict_outputs(samples.x, {.batch_size = arguments.batch_size, .steps = batches});
+      return;
+    }
+    model.fit(samples.x, samples.y,
+              {.batch_size = arguments.batch_size,
+               .verbose = 0,
+               .shuffle = false,
+               .sample_weight = samples.sample_weight,
+               .steps_per_epoch = batches});
+  };
+  {
+    // The first batches make the optimizer's state, and fill the caches and the pool of memory.
+    // Under a profiler, they take the same route as the rest.
+    const Profiler warm_up({.max_events = 0});
+    for (int i = 0; i < 2; ++i) run(1);
+  }
+  Profiler profiler(arguments.trace ? ProfilerOptions() : ProfilerOptions{.max_events = 0});
+  run(std::nullopt);
+  const Profile result = profiler.stop();
+  if (arguments.trace) write_text(*arguments.trace, to_trace_json(result));
+  if (arguments.json) {
+    std::cout << to_json(result) << '\n';
+    if (arguments.trace && result.dropped_events > 0)
+      std::cerr << "The trace holds only the first " << result.events.size() << " calls.\n";
+  } else {
+    std::cout << result;
+  }
+}
+
 void convert(const Arguments& arguments) {
   set_default_device("cpu");
   check_model_destination("OUT", arguments.save);
   // Whatever cornu lacks, and leaves out with a warning, would be gone for good.
-  if (std::error_code unused;
-      std::filesystem::equivalent(arguments.model, arguments.save, unused)) {
+  if (is_same_file(arguments.model, arguments.save)) {
     throw ValueError("IN and OUT are both \"" + arguments.model + "\". Convert to another file.");
   }
   write_model(arguments.save, read_model(arguments, {}));

@@ -20,6 +20,7 @@ struct Arguments {
   std::optional<std::string> backup;
   std::optional<std::int64_t> backup_every;
   std::string save;
+  std::optional<std::string> trace;
   bool json = false;
 
   std::optional<std::string> device;
@@ -45,6 +46,7 @@ void explain(const Arguments& arguments);
 void predict(const Arguments& arguments);
 void evaluate(const Arguments& arguments);
 void fit(const Arguments& arguments);
+void profile(const Arguments& arguments);
 void convert(const Arguments& arguments);
 
 }  // namespace cornu::cli

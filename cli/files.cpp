@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <system_error>
 
@@ -138,6 +139,13 @@ void write_array(const std::string& path, const Tensor& array) {
   } else {
     save_npy(path, array);
   }
+}
+
+void write_text(const std::string& path, const std::string& text) {
+  std::ofstream file(path, std::ios::binary);
+  file << text;
+  file.close();
+  if (!file) refuse_to_write(path, last_system_error());
 }
 
 void check_destinations(const std::string& flag, const std::vector<std::string>& paths,

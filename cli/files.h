@@ -17,6 +17,7 @@ Tensors read_targets(const std::vector<std::string>& paths, const Tensors& outpu
                      const Tensors& x);
 Tensors read_weights(const std::vector<std::string>& paths);
 void write_array(const std::string& path, const Tensor& array);
+void write_text(const std::string& path, const std::string& text);
 
 /// Refuses, before any work is done, files that could not be written after it. It changes none.
 void check_destinations(const std::string& flag, const std::vector<std::string>& paths,

@@ -44,4 +44,18 @@ std::string to_json(const Explanation& explanation) {
   return dump(list);
 }
 
+std::string to_json(const Profile& profile) {
+  Json rows = Json::array();
+  for (const Profile::Row& row : profile.rows) {
+    rows.push_back({{"part", to_string(row.part)},
+                    {"layer", row.layer},
+                    {"op", row.op},
+                    {"path", row.path ? Json(to_string(*row.path)) : Json()},
+                    {"backward", row.backward},
+                    {"calls", row.calls},
+                    {"seconds", row.seconds}});
+  }
+  return dump({{"seconds", profile.seconds}, {"rows", rows}});
+}
+
 }  // namespace cornu::cli

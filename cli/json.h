@@ -12,5 +12,7 @@ std::string to_text(double value);
 std::string to_json(const Logs& logs);
 /// A list on one line, with an object for each row.
 std::string to_json(const Explanation& explanation);
+/// An object on one line, with the rows but not the events.
+std::string to_json(const Profile& profile);
 
 }  // namespace cornu::cli

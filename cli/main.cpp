@@ -80,6 +80,9 @@ class Command {
   void flag(const std::string& flag, bool Arguments::*field, const std::string& help) const {
     command_->add_flag(flag, arguments_->*field, help);
   }
+  void needs(const std::string& flag, CLI::Option* other) const {
+    command_->get_option(flag)->needs(other);
+  }
   void example(const std::string& words) const {
     command_->footer("Example:\n  cornu " + command_->get_name() + " " + words);
   }
@@ -101,13 +104,12 @@ CLI::Option* add_inputs(const Command& command) {
                         "Or X.csv, or X.csv:COLUMN,...; repeat it for each input, in order");
 }
 
-void add_targets(const Command& command) {
-  command
-      .option("--target", "T.npy", &Arguments::targets,
-              "Repeat it for each output that has a loss, in order")
-      ->required();
+CLI::Option* add_targets(const Command& command) {
+  CLI::Option* targets = command.option("--target", "T.npy", &Arguments::targets,
+                                        "Repeat it for each output that has a loss, in order");
   command.option("--sample-weight", "W.npy", &Arguments::sample_weights,
                  "A weight for each sample or step; one for all outputs, or one for each");
+  return targets;
 }
 
 void add_batch_size(const Command& command) {
@@ -156,7 +158,7 @@ void define_predict(const Command& command) {
 void define_evaluate(const Command& command) {
   add_model(command);
   add_inputs(command)->required();
-  add_targets(command);
+  add_targets(command)->required();
   add_batch_size(command);
   command.flag("--json", &Arguments::json, R"(Print {"loss": ..., ...})");
   add_placement(command);
@@ -186,7 +188,7 @@ void add_overrides(const Command& command) {
 void define_fit(const Command& command) {
   add_model(command);
   add_inputs(command)->required();
-  add_targets(command);
+  add_targets(command)->required();
   command.option("--epochs", "N", &Arguments::epochs, "Passes over the samples")
       ->transform(at_least_one<std::int64_t>())
       ->required();
@@ -215,6 +217,22 @@ void define_fit(const Command& command) {
   command.example("model.keras --input tokens.npy --target labels.npy --epochs 5 --save out.keras");
 }
 
+void define_profile(const Command& command) {
+  add_model(command);
+  add_inputs(command)->required();
+  CLI::Option* targets = add_targets(command);
+  add_batch_size(command);
+  command.option("--trace", "T.json", &Arguments::trace, "Where to write a trace for Perfetto");
+  command.flag("--json", &Arguments::json, "Print every row, in place of the tables");
+  add_placement(command);
+  add_overrides(command);
+  for (const char* flag :
+       {"--sample-weight", "--optimizer", "--learning-rate", "--loss", "--metric"}) {
+    command.needs(flag, targets);
+  }
+  command.example("model.keras --input tokens.npy --target labels.npy --trace trace.json");
+}
+
 void define_convert(const Command& command) {
   add_model(command, "IN");
   command.option("OUT", "", &Arguments::save, "Its suffix chooses: .keras, .h5 or .weights.h5")
@@ -235,6 +253,7 @@ void define(CLI::App& app, Arguments& arguments) {
   define_predict(add("predict", "Write a model's outputs for some inputs", predict));
   define_evaluate(add("evaluate", "Print a model's loss and metrics on some samples", evaluate));
   define_fit(add("fit", "Train a model, going on from its saved optimizer state", fit));
+  define_profile(add("profile", "Time the layers and ops; with --target, in training", profile));
   define_convert(add("convert", "Write a model in another format", convert));
   // Set last, as commands would inherit it.
   app.footer(

@@ -8,6 +8,7 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/logging.h>
 #include <cornu/framework/ops.h>
+#include <cornu/framework/profiler.h>
 #include <cornu/framework/random.h>
 #include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>

@@ -112,7 +112,8 @@ void Tape::propagate(Record& record, Tensors& gradients) {
   }
   const BackendScope scope(backend_of(*reached));
   ProfileSpan span;
-  if (profiling()) span.open_gradient(record.op->name(), record.origin, backend_of(*reached));
+  if (profiling() && !is_placeholder(*reached))
+    span.open_gradient(record.op->name(), record.origin, backend_of(*reached));
   const Tensors results = record.op->gradient(call);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!call.wanted[i] || !results[i].defined()) continue;

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops/creation.h>
 
 namespace cornu {
@@ -55,6 +56,8 @@ Tensor Tensor::to(const Device& device) const {
   Backend &source = backend_of(*this), &target = backend_for(device), &host = host_backend();
   if (&source == &target || is_placeholder(*this) || dtype() == DType::string) return *this;
 
+  ProfileSpan span;
+  if (profiling()) span.open_op("to", &target != &host ? target : source);
   const Tensor plain = untracked_view(*this, impl_->layout);
   Tensor moved = &source == &host ? plain : download(plain);
   if (&target != &host) moved = upload(moved, target);

@@ -44,6 +44,10 @@ bool is_symbolic_call(const Tensors& inputs, const CallOptions& options) {
   return std::any_of(all.begin(), all.end(), [](const Tensor& x) { return x.is_symbolic(); });
 }
 
+bool will_compute(const Tensors& inputs) {
+  return !inputs.empty() && inputs[0].defined() && !is_placeholder(inputs[0]);
+}
+
 /// As in Keras, a mask for steps may have a last axis of size 1.
 Tensor masked(const Tensor& x, const Tensor& mask) {
   const bool has_spare_axis =
@@ -86,7 +90,8 @@ Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   if (caller_ == nullptr) forget_penalties();
   const BackendScope scope(backend_);
   ProfileSpan span;
-  if (profiling() && !is_auxiliary(layer_)) span.open_layer(layer_.name(), backend_);
+  if (profiling() && will_compute(inputs) && !is_auxiliary(layer_))
+    span.open_layer(layer_.name(), backend_);
   std::unique_lock lock(state_.first_call, std::defer_lock);
   if (!state_.called) lock.lock();
   first_ = !state_.called;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/held_function.h>
 #include <cornu/models/losses/function_wrapper.h>
@@ -93,6 +94,7 @@ Tensor Loss::values(const Tensor& y_true, const Tensor& y_pred) const {
 
 Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
                         const Tensor& sample_weight) const {
+  const internal::ProfileSpan profiled(Profile::Part::loss);
   try {
     Unreduced loss = compute(y_true, y_pred);
     if (!loss.counted.defined() && loss.values.shape() == y_true.shape() &&

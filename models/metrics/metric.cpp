@@ -5,6 +5,7 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/losses/internal/targets.h>
@@ -68,6 +69,7 @@ void Metric::reset_state() const {
 
 void Metric::update_state(const Tensor& y_true, const Tensor& y_pred,
                           const Tensor& sample_weight) const {
+  const internal::ProfileSpan profiled(Profile::Part::metrics);
   try {
     const Tensor prediction = internal::checked_prediction(y_true, y_pred);
     for (const Weight& variable : *variables_)

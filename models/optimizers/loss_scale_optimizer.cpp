@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/option_rules.h>
 
@@ -84,6 +85,7 @@ Tensor LossScaleOptimizer::scale_loss(const Tensor& loss) const {
 
 void LossScaleOptimizer::apply(const Tensors& gradients, const std::vector<Weight>& weights) const {
   if (gradients.empty() && weights.empty()) return;
+  const internal::ProfileSpan profiled(Profile::Part::optimizer);
   build(weights);
   // The scale stays a normal float32: neither 0 nor infinity could be left again.
   using Limits = std::numeric_limits<float>;

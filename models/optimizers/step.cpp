@@ -3,6 +3,8 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/profiling.h>
+#include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/optimizers/internal/state.h>
@@ -146,6 +148,7 @@ void Optimizer::apply(const Tensors& gradients, const std::vector<Weight>& weigh
          weights.size());
   }
   if (weights.empty()) return;
+  const internal::ProfileSpan profiled(Profile::Part::optimizer);
   build(weights);
   // All is checked before the first weight changes.
   std::vector<Update> updates = plan_updates(gradients, weights);
@@ -153,6 +156,8 @@ void Optimizer::apply(const Tensors& gradients, const std::vector<Weight>& weigh
     clip_gradients(updates);
     begin_step(iterations() + 1);
     for (const Update& u : updates) {
+      internal::ProfileSpan span;
+      if (internal::profiling()) span.open_op("update", internal::backend_of(u.weight));
       decay(u);
       update(u);
     }

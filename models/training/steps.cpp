@@ -6,6 +6,7 @@
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/model.h>
@@ -54,6 +55,7 @@ Logs run_one_batch(const Model& model, void (Model::*step)(const Batch&) const, 
 
 Tensor Model::compute_loss(const Batch& batch, const Tensors& y_pred) const {
   if (whole_) return whole_->compute_loss(batch, y_pred);
+  const internal::ProfileSpan profiled(Profile::Part::loss);
   Compilation& compilation = compilation_of(*this, "compute_loss");
   if (!compilation.lost_loss.empty()) {
     fail<StateError>("The model \"{}\" was loaded with no loss. Compile it with one. {}", name(),
@@ -98,6 +100,7 @@ void Model::compute_metrics(const Batch& batch, const Tensors& y_pred) const {
 }
 
 void Model::track(std::string_view name, const Tensor& value, double weight) const {
+  const internal::ProfileSpan profiled(Profile::Part::metrics);
   std::vector<Compilation::Mean>& means = compilation_of(*this, "track").means;
   const Tensor plain = stop_gradient(value);
   const Tensor share = cast(plain.rank() == 0 ? plain : mean(plain), DType::float64) * weight;

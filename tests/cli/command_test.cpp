@@ -77,7 +77,8 @@ TEST_F(Command, DescribesItselfOnStandardOutput) {
   EXPECT_THAT(run("--version").out, ::testing::MatchesRegex("cornu [0-9]+\\.[0-9]+\\.[0-9]+\n"));
   const Outcome help = run("--help");
   ASSERT_TRUE(succeeded(help));
-  for (const std::string verb : {"summary", "explain", "predict", "evaluate", "fit", "convert"}) {
+  for (const std::string verb :
+       {"summary", "explain", "predict", "evaluate", "fit", "profile", "convert"}) {
     EXPECT_THAT(help.out, HasSubstr(verb));
     EXPECT_THAT(run(verb + " --help").out, HasSubstr("Example:\n  cornu " + verb));
   }

@@ -6,6 +6,7 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/internal/tape.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
@@ -39,6 +40,7 @@ class MatchedRun {
 
   SequenceResult run() {
     const Path path = decide();
+    if (profiling() && !is_placeholder(x_)) note_profiled_path(path);
     SequenceResult result;
     if (traced_) {
       result = {traced_->output, traced_->states};
@@ -84,6 +86,7 @@ class MatchedRun {
     const bool goes_fused = choice.path == Path::fused && !choice.has(Obstacle::forced_in_vain);
     if (!goes_fused || !traits_.is_traced() || is_placeholder(x_)) return choice;
     const Direction& only = directions_[0];
+    if (profiling()) note_profiled_path(Path::fused);
     traced_ = run_traced(only.layer, x_, mask_, initial_states_[0], only.flip_output);
     batch.traceable = traced_.has_value();
     return choose_path(traits_, batch, forced);

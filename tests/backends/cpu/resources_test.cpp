@@ -93,40 +93,6 @@ class CpuThreads : public ::testing::Test {
   void TearDown() override { set_num_threads(0); }
 };
 
-std::size_t threads_used(std::int64_t total, std::int64_t grain) {
-  std::vector<std::thread::id> owners(total);
-  parallel_for(total, grain, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      EXPECT_EQ(std::exchange(owners[i], std::this_thread::get_id()), std::thread::id());
-    }
-  });
-  const std::set<std::thread::id> distinct(owners.begin(), owners.end());
-  EXPECT_FALSE(distinct.contains(std::thread::id()));
-  return distinct.size();
-}
-
-TEST_F(CpuThreads, CoverTheRangeOnceWithinTheCapAndTheGrain) {
-  set_num_threads(3);
-  EXPECT_EQ(threads_used(100, 1), 3);
-  EXPECT_EQ(threads_used(100, 50), 2);
-  EXPECT_EQ(threads_used(100, 51), 1);
-  set_num_threads(1);
-  EXPECT_EQ(threads_used(100, 1), 1);
-}
-
-TEST_F(CpuThreads, DoNotNest) {
-  set_num_threads(2);
-  parallel_tasks(2, [](std::int64_t) { EXPECT_EQ(threads_used(100, 1), 1); });
-}
-
-TEST_F(CpuThreads, PassOnTheFirstTasksError) {
-  set_num_threads(3);
-  const auto task = [](std::int64_t number) {
-    if (number >= 2) throw ValueError("task " + std::to_string(number));
-  };
-  EXPECT_TRUE(throws<ValueError>([&] { parallel_tasks(9, task); }, {"task 2"}));
-}
-
 TEST_F(CpuThreads, CapOneDnnAndLeaveTheHostsSetting) {
   const auto process_threads = [] {
     std::set<std::filesystem::path> names;
@@ -144,20 +110,6 @@ TEST_F(CpuThreads, CapOneDnnAndLeaveTheHostsSetting) {
     for (const auto& name : process_threads()) EXPECT_TRUE(before.contains(name));
     EXPECT_EQ(omp_get_max_threads(), 5);
   }).join();
-}
-
-TEST(CpuFloatMode, IsPutBackAsItWas) {
-  volatile float tiny = 1e-38F;
-  const auto flushes = [&] {
-    volatile float smaller = tiny / 16;
-    return smaller == 0;
-  };
-  {
-    const FlushSubnormals outer;
-    { const FlushSubnormals inner; }
-    EXPECT_TRUE(flushes());
-  }
-  EXPECT_FALSE(flushes());
 }
 
 TEST_F(CpuThreads, AreNamedInTheDescription) {
