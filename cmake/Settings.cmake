@@ -7,8 +7,22 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   # Programs need no new link when only the library's insides change.
   set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+else()
+  # A parent's habits that would break the library, or rename its plug-ins.
+  if(CMAKE_CXX_VISIBILITY_PRESET)
+    set(CMAKE_CXX_VISIBILITY_PRESET default)
+  endif()
+  set(CMAKE_UNITY_BUILD OFF)
+  set(CMAKE_DEBUG_POSTFIX "")
+  # CMake lends our version to a parent that has none.
+  if(NOT ${CMAKE_PROJECT_NAME}_VERSION AND CMAKE_PROJECT_VERSION STREQUAL PROJECT_VERSION)
+    foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+      unset(CMAKE_PROJECT_VERSION${part} CACHE)
+    endforeach()
+  endif()
 endif()
 
 find_program(CORNU_CCACHE ccache)
@@ -26,6 +40,6 @@ add_compile_options(-Wall -Wextra -Wpedantic -fno-semantic-interposition)
 if(CORNU_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
-# Outside the kernels, -O3 costs compile time and gains nothing. A parent project with no build type
-# gets an optimised cornu too.
-add_compile_options($<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
+# Outside the kernels, -O3 costs compile time and gains nothing. A parent project gets an optimised
+# cornu whatever its build type, as it would from an install.
+add_compile_options($<$<OR:$<CONFIG:Release>,$<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>>:-O2>)

@@ -94,11 +94,16 @@ def copy_binaries(build: Path, tests: list[Path], kit: Path) -> list[Path]:
             sys.exit(f"gpu-kit: {file} is not built")
         for name, library in closure(file).items():
             sources.setdefault(kit / "lib" / name, library)
+    # The tests' library has all that the programs' has.
+    public = next(name for name in needed(build / "bin/cornu") if name.startswith("libcornu.so"))
+    del sources[kit / "lib" / public]
     for copy, source in sources.items():
         copy.parent.mkdir(exist_ok=True)
         output("strip", "--strip-unneeded", "-o", copy, source)
         # Unlike a RUNPATH, an RPATH comes before the machine's LD_LIBRARY_PATH.
         output("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", copy)
+        if public in needed(copy):
+            output("patchelf", "--replace-needed", public, "libcornu_whole.so", copy)
     return list(sources)
 
 

@@ -10,7 +10,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(cornu_test_support STATIC ${support_sources})
 target_include_directories(cornu_test_support PUBLIC ${CORNU_INCLUDE_ROOT}/tests
                                                      ${CORNU_INCLUDE_ROOT}/backends)
-target_link_libraries(cornu_test_support PUBLIC cornu::cornu GTest::gmock GTest::gtest
+target_link_libraries(cornu_test_support PUBLIC cornu_whole GTest::gmock GTest::gtest
                                                 rapidcheck fmt::fmt)
 
 if(CORNU_HAVE_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/standin/CMakeLists.txt)
@@ -20,6 +20,7 @@ endif()
 # One program for each folder that holds *_test.cpp files: layers/core gives layers_core_test.
 # A folder that needs more says so in an `extras.cmake`, where ${suite} is its target.
 # ${suite_devices} says where ctest runs it: on the `cpu`, on the CUDA `standin`, or on both.
+# ${suite_unsanitized} names tests that cannot run under a sanitizer, as a GoogleTest filter does.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM test_files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
@@ -35,6 +36,7 @@ foreach(folder ${folders})
   target_link_libraries(${suite} PRIVATE cornu_test_support)
 
   set(suite_devices cpu)
+  set(suite_unsanitized "")
   set(on_device CORNU_DEVICE=cuda)
   if(folder MATCHES "^(framework|layers|models)/")
     list(APPEND suite_devices standin)
@@ -45,7 +47,11 @@ foreach(folder ${folders})
   endif()
   include(${folder}/extras.cmake OPTIONAL)
 
-  if(cpu IN_LIST suite_devices)
+  if(cpu IN_LIST suite_devices AND CORNU_SANITIZERS)
+    # One process for them all, as each is slow to start and to search for leaks.
+    add_test(NAME ${suite} COMMAND ${suite} --gtest_brief=1 --gtest_filter=-${suite_unsanitized})
+    set_tests_properties(${suite} PROPERTIES TIMEOUT 1800 ENVIRONMENT CORNU_DEVICE=cpu)
+  elseif(cpu IN_LIST suite_devices)
     gtest_discover_tests(${suite} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                          PROPERTIES TIMEOUT 300 ENVIRONMENT CORNU_DEVICE=cpu)
   endif()
@@ -60,3 +66,8 @@ endforeach()
 add_executable(cornu-classes keras/classes.cpp)
 set_target_properties(cornu-classes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cornu-classes PRIVATE cornu::cornu)
+
+# Only other builds compile these. They are listed here for clang-tidy.
+add_library(cornu_outside_sources OBJECT EXCLUDE_FROM_ALL install/train.cpp neon/umbrella.cpp
+                                                          ../backends/cpu/own_kernels_only.cpp)
+target_link_libraries(cornu_outside_sources PRIVATE cornu_test_support)

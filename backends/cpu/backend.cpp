@@ -1,7 +1,5 @@
 #include <cornu/backends/cpu/backend.h>
 
-#include <oneapi/dnnl/dnnl.h>
-
 #include <cstring>
 #include <fstream>
 
@@ -14,6 +12,7 @@
 #include <cornu/backends/cpu/kernels/softmax.h>
 #include <cornu/backends/cpu/matmul.h>
 #include <cornu/backends/cpu/normalizations.h>
+#include <cornu/backends/cpu/onednn_version.h>
 #include <cornu/backends/cpu/pool.h>
 #include <cornu/backends/cpu/recurrent/recurrent.h>
 #include <cornu/backends/cpu/reductions.h>
@@ -38,11 +37,9 @@ class CpuBackend final : public Backend {
  public:
   Device device() const override { return {}; }
   std::string description() const override {
-    const dnnl_version_t& onednn = *dnnl_version();
     const int threads = num_threads();
-    return text("{}, {} {}, {} kernels, oneDNN {}.{}.{}", processor_name(), threads,
-                threads == 1 ? "thread" : "threads", cpu::kernel_target(), onednn.major,
-                onednn.minor, onednn.patch);
+    return text("{}, {} {}, {} kernels, {}", processor_name(), threads,
+                threads == 1 ? "thread" : "threads", cpu::kernel_target(), cpu::onednn_version());
   }
 
   void* allocate(std::size_t bytes) override { return cpu::pool().allocate(bytes); }

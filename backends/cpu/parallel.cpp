@@ -90,7 +90,11 @@ int thread_count() {
   return threads > 1 && is_in_openmp_team() ? 1 : threads;
 }
 
+#ifdef CORNU_NO_ONEDNN
+bool may_use_onednn() { return false; }
+#else
 bool may_use_onednn() { return !thread_context().own_kernels; }
+#endif
 
 void run_tasks(std::int64_t count, void (*run)(const void*, std::int64_t), const void* context) {
   const int lanes = count > 1 ? std::min<std::int64_t>(count, thread_count()) : 1;

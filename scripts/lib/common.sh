@@ -49,6 +49,49 @@ job_count() {
   echo $((jobs > 0 ? jobs : 1))
 }
 
+timed() {
+  local start=$SECONDS
+  "$@"
+  say "$* took $((SECONDS - start)) s"
+}
+
+# Copies the checkout into the folder $1, without git's files or anything built or fetched.
+copy_checkout() {
+  mkdir -p "$1"
+  tar -C "$root" --anchored --exclude={./.git,./.deps,./build,'./build-*'} -cf - . | tar -C "$1" -xf -
+}
+
+# The option for warnings that build/ has. Another build that has it too shares its objects in ccache.
+strictness() {
+  local strict
+  strict=$(sed -n 's/^CORNU_WARNINGS_AS_ERRORS:BOOL=//p' "$build/CMakeCache.txt" 2>/dev/null || true)
+  echo "-DCORNU_WARNINGS_AS_ERRORS=${CORNU_WARNINGS_AS_ERRORS:-${strict:-OFF}}"
+}
+
+# configure_variant NAME OPTION...: configures build-NAME. It lies as deep as build/, so ccache
+# supplies every object that the options leave alone.
+configure_variant() {
+  cmake -S "$root" -B "$build-$1" -G Ninja --log-level=WARNING "$(strictness)" "${@:2}" >/dev/null
+}
+
+# build_in FOLDER [TARGET...]
+build_in() {
+  local folder=$1
+  shift
+  cmake --build "$folder" --parallel "$(job_count)" ${1:+--target} "$@" >&2
+}
+
+# test_in FOLDER [CTEST_OPTION...]
+test_in() {
+  ctest --test-dir "$1" --parallel "$(job_count)" --output-on-failure --progress --no-tests=error "${@:2}"
+}
+
+# A regular expression for just these names.
+any_of() {
+  local IFS='|'
+  echo "^($*)\$"
+}
+
 # Configures build/ with the given CMake options. A new one starts without the tests, and an old
 # one keeps its settings, so that one script never makes the next compile everything again.
 configure() {
@@ -66,6 +109,9 @@ conda_client() { command -v micromamba || command -v mamba || command -v conda; 
 # half the time of Debian's.
 clang_tidy_version=22
 clang_tidy_home=$cache/clang-tools-$clang_tidy_version
+
+# Where set-up unpacks the libraries that the kernels need on Arm.
+arm_root=$cache/arm64
 
 # The virtual environment for scripts/requirements/$1.txt. Checkouts with the same pins share it.
 venv_for() {
