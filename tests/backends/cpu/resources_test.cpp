@@ -1,4 +1,6 @@
+#ifndef CORNU_NO_OPENMP
 #include <omp.h>
+#endif
 
 #include <cstring>
 #include <filesystem>
@@ -94,6 +96,9 @@ class CpuThreads : public ::testing::Test {
 };
 
 TEST_F(CpuThreads, CapOneDnnAndLeaveTheHostsSetting) {
+#ifdef CORNU_NO_OPENMP
+  GTEST_SKIP() << "this build has no OpenMP";
+#else
   const auto process_threads = [] {
     std::set<std::filesystem::path> names;
     for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task"))
@@ -110,6 +115,7 @@ TEST_F(CpuThreads, CapOneDnnAndLeaveTheHostsSetting) {
     for (const auto& name : process_threads()) EXPECT_TRUE(before.contains(name));
     EXPECT_EQ(omp_get_max_threads(), 5);
   }).join();
+#endif
 }
 
 TEST_F(CpuThreads, AreNamedInTheDescription) {

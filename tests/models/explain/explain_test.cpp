@@ -4,6 +4,7 @@
 
 #include <cornu/cornu.h>
 #include <cornu/tests/support/checks.h>
+#include <cornu/tests/support/onednn.h>
 
 namespace cornu::test {
 namespace {
@@ -128,7 +129,10 @@ TEST(Explain, RefusesWhatItCannotAnswer) {
 TEST(SetPath, ChangesThePathAndNotTheAnswer) {
   const Sequential model = text_model();
   const Tensor x = tokens()[Slice{0, 1}], want = model(x);
-  for (const Path path : {Path::unrolled, Path::onednn, Path::fused}) {
+  for (const Path path : {Path::unrolled, Path::fused, Path::onednn}) {
+    if (path == Path::onednn) {
+      SKIP_WITHOUT_ONEDNN();
+    }
     model.set_path(path);
     EXPECT_TRUE(is_close(model(x), want));
     for (const Explanation::Row& row : model.explain().rows) {
@@ -139,6 +143,7 @@ TEST(SetPath, ChangesThePathAndNotTheAnswer) {
 }
 
 TEST(SetPath, RefusesAPathThatALayerCannotTakeAndChangesNothing) {
+  SKIP_WITHOUT_ONEDNN();
   const Sequential model{Input({3, 2}), GRU(2, {.return_sequences = true}),
                          LSTM(2, {.activation = "relu", .name = "odd"})};
   EXPECT_TRUE(
@@ -148,7 +153,14 @@ TEST(SetPath, RefusesAPathThatALayerCannotTakeAndChangesNothing) {
   EXPECT_EQ(model.explain().rows.at(0).path, Path::fused);
 }
 
+TEST(SetPath, RefusesOneDnnInABuildWithoutIt) {
+  if (internal::cpu::may_use_onednn()) GTEST_SKIP() << "this build has oneDNN";
+  const Sequential model{Input({3, 2}), LSTM(2)};
+  EXPECT_TRUE(throws<ValueError>([&] { model.set_path(Path::onednn); }, {"not built in"}));
+}
+
 TEST(SetPath, RefusesABatchThatTheForcedPathCannotTake) {
+  SKIP_WITHOUT_ONEDNN();
   const Sequential model = text_model();
   model.set_path(Path::onednn);
   EXPECT_TRUE(

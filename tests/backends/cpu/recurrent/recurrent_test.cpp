@@ -13,6 +13,7 @@
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/tests/backends/cpu/recurrent/reference.h>
+#include <cornu/tests/support/onednn.h>
 
 namespace cornu::test {
 namespace {
@@ -311,6 +312,7 @@ TEST_P(Cells, SaturatesOnHugeInputs) {
 }
 
 TEST_P(Cells, OneDnnFollowsKerasForEveryOption) {
+  SKIP_WITHOUT_ONEDNN();
   const bool must_train = GetParam().reset_after;
   ASSERT_FALSE(declines_recurrent(Path::onednn, large().spec, DType::float32, must_train));
   for (int seed = 1; seed <= 16; ++seed) {
@@ -326,6 +328,7 @@ TEST_P(Cells, OneDnnFollowsKerasForEveryOption) {
 
 // Given no initial state, oneDNN pairs each step's gradient with the wrong step's state.
 TEST_P(Cells, OneDnnGetsTheRecurrentGradientRightWithoutInitialStates) {
+  SKIP_WITHOUT_ONEDNN();
   CallSetup options = sized(3, 4, 5, 6);
   options.initial_states = false;
   check_onednn(Problem(options));
@@ -333,6 +336,7 @@ TEST_P(Cells, OneDnnGetsTheRecurrentGradientRightWithoutInitialStates) {
 
 // Without reset_after, oneDNN 3's GRU writes far past its scratchpad on the way back.
 TEST_P(Cells, OneDnnSurvivesOrDeclinesFarMoreFeaturesThanUnits) {
+  SKIP_WITHOUT_ONEDNN();
   check_onednn(Problem(sized(64, 2, 2000, 1)));
 }
 
@@ -399,6 +403,7 @@ TEST(CpuRecurrent, SaysWhyItDeclines) {
   EXPECT_TRUE(names(Path::fused, {}, DType::float16, "float16"));
   EXPECT_TRUE(names(Path::fused, {}, DType::bfloat16, "bfloat16"));
   EXPECT_TRUE(names(Path::cudnn, {}, DType::float32, "cudnn"));
+  SKIP_WITHOUT_ONEDNN();
   EXPECT_TRUE(names(Path::onednn, {}, DType::float64, "float64"));
   EXPECT_TRUE(
       names(Path::onednn, {.activation = ActivationKind::elu}, DType::float32, "activation"));

@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#ifdef _OPENMP
+#ifndef CORNU_NO_OPENMP
 #include <omp.h>
 #endif
 
@@ -236,8 +236,10 @@ TEST_F(CpuThreads, WorkOnBothSidesOfAFork) {
   EXPECT_TRUE(all_work());
 }
 
-#ifdef _OPENMP
 TEST_F(CpuThreads, LetOneDnnsTeamsTakeTurnsAndLeaveTheHostsSetting) {
+#ifdef CORNU_NO_OPENMP
+  GTEST_SKIP() << "this build has no OpenMP";
+#else
   std::atomic<int> inside = 0;
   on_threads(3, [&] {
     omp_set_num_threads(5);
@@ -250,8 +252,8 @@ TEST_F(CpuThreads, LetOneDnnsTeamsTakeTurnsAndLeaveTheHostsSetting) {
     }
     EXPECT_EQ(omp_get_max_threads(), 5);
   });
-}
 #endif
+}
 
 #endif
 
