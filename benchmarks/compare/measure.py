@@ -18,12 +18,14 @@ from worker import Worker, WorkerError
 Results = dict[str, Any]
 
 PEERS_SCRIPT = Path(__file__).resolve().parents[1] / "peers.py"
-# Their threads are fixed at the start, so trying one thread takes another process.
-FIXED_THREADS = ("jax", "tensorflow")
+# They take long to compile. Their threads are fixed at the start, so trying one takes a process.
+KERAS_PEERS = ("jax", "tensorflow")
 # A form that takes this many times as long as its peer's best has no more turns. The first round
 # tells less than two do.
 HOPELESS_AT_ONCE, HOPELESS = 2.0, 1.2
-MEMORY_CALLS = 4
+MEMORY_CALLS = 3
+# On cores that are shared, threads that spin keep those that they wait for from running.
+NO_SPINNING = {"OMP_WAIT_POLICY": "passive"}
 
 
 @dataclass
@@ -53,7 +55,7 @@ class Bench:
         self._rounds: int = settings["rounds"]
         self._seconds: float = settings["seconds"]
         self._workers: dict[tuple[str, int], Worker] = {}
-        with closing(self._start("cornu", 0)) as cornu:
+        with closing(self._start("cornu")) as cornu:
             self._threads: int = cornu.greeting["threads"]
         results["threads"] = self._threads
 
@@ -91,7 +93,8 @@ class Bench:
         """Peak memory, in a fresh process for each. No time is taken, so they run side by side."""
 
         def weigh_one(row: Row, contender: str) -> None:
-            with self._noting_failure(row.name), closing(self._start(contender)) as worker:
+            worker = self._start(contender, environment=NO_SPINNING)
+            with self._noting_failure(row.name), closing(worker):
                 before = worker.megabytes()
                 form = worker.ask(f"prepare {row.name}")["forms"][0]
                 for _ in range(MEMORY_CALLS):
@@ -112,11 +115,11 @@ class Bench:
             self._results["studies"][name] = self._start_up() if name == "start_up" else (
                 self._figures(name, STUDIES[name] * self._rounds * self._seconds))
 
-    def _start(self, contender: str, threads: int | None = None) -> Worker:
-        if contender == "cornu":
-            return Worker(contender, [str(self._program), "--serve"])
-        options = [contender, "--serve", "--threads", str(threads or self._threads)]
-        return Worker(contender, [self._python, str(PEERS_SCRIPT), *options])
+    def _start(self, contender: str, threads: int | None = None,
+               environment: dict[str, str] | None = None) -> Worker:
+        command = [str(self._program)] if contender == "cornu" else [
+            self._python, str(PEERS_SCRIPT), contender, f"--threads={threads or self._threads}"]
+        return Worker(contender, [*command, "--serve"], environment or {})
 
     @contextmanager
     def _noting_failure(self, name: str) -> Iterator[None]:
@@ -126,11 +129,11 @@ class Bench:
             self._results["failures"].setdefault(name, str(error))
 
     def _prepare(self, rows: list[Row]) -> list[Entrant]:
-        """Has all the workers make and compile their models at once, and leaves them stopped."""
+        """Has the workers make their models and call each form once, and leaves them stopped."""
         shares: dict[tuple[str, int], list[Row]] = {}
         for row in rows:
             for contender in ("cornu", *(peer for peer in row.peers if peer in self._peers)):
-                tries_one = row.is_latency and contender in FIXED_THREADS
+                tries_one = row.is_latency and contender in KERAS_PEERS
                 for threads in {self._threads, 1} if tries_one else {self._threads}:
                     shares.setdefault((contender, threads), []).append(row)
         for key in shares:
@@ -152,8 +155,12 @@ class Bench:
                         self._results["versions"][worker.contender] = version
             return entrants
 
-        with ThreadPoolExecutor(len(shares)) as pool:
-            entrants = [entrant for share in pool.map(prepare_share, shares) for entrant in share]
+        # Only these work side by side: the others' threads spin.
+        compilers = [key for key in shares if key[0] in KERAS_PEERS]
+        with ThreadPoolExecutor() as pool:
+            prepared = list(pool.map(prepare_share, compilers))
+        prepared += [prepare_share(key) for key in shares if key not in compilers]
+        entrants = [entrant for share in prepared for entrant in share]
         return sorted(entrants, key=lambda entrant: rows.index(entrant.row))
 
     def _pair(self, entrant: Entrant, base: Entrant) -> list[float]:

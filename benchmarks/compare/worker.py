@@ -24,14 +24,14 @@ class WorkerError(Exception):
 
 
 class Worker:
-    def __init__(self, contender: str, command: list[str]) -> None:
+    def __init__(self, contender: str, command: list[str], environment: dict[str, str]) -> None:
         self.contender = contender
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._greeting: dict[str, Any] = {}
         # In a group of its own, so that the system ends it even if it is stopped when we die.
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors, text=True,
-            process_group=0)
+            env=os.environ | environment, process_group=0)
 
     @property
     def greeting(self) -> dict[str, Any]:
