@@ -24,7 +24,7 @@ cornu_add_room(framework LIBRARIES spdlog::spdlog)
 include(CpuBackend)
 cornu_add_room(layers USES framework)
 cornu_add_room(models USES framework layers
-               LIBRARIES HDF5::HDF5 LibZip::zip nlohmann_json::nlohmann_json)
+               LIBRARIES HDF5::HDF5 LibZip::zip ZLIB::ZLIB nlohmann_json::nlohmann_json)
 include(Sanitizers)
 cornu_join_rooms(framework backends layers models)
 include(Cuda)

@@ -139,7 +139,8 @@ void explain(const Arguments& arguments) {
   const Explanation explanation = model.explain(options);
   if (arguments.json) {
     std::cout << to_json(explanation) << '\n';
-    for (const std::string& assumption : explanation.assumptions) std::cerr << assumption << '\n';
+    for (const std::string& assumption : explanation.assumptions)
+      std::cerr << plain_text(assumption) << '\n';
   } else {
     std::cout << explanation;
   }
@@ -168,7 +169,8 @@ void evaluate(const Arguments& arguments) {
   if (arguments.json) {
     std::cout << to_json(logs) << '\n';
   } else {
-    for (const auto& [name, value] : logs) std::cout << name << ": " << to_text(value) << '\n';
+    for (const auto& [name, value] : logs)
+      std::cout << plain_text(name) << ": " << to_text(value) << '\n';
   }
 }
 

@@ -1,5 +1,6 @@
 #include "json.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
@@ -9,9 +10,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// Names come from files, and need not be UTF-8.
+// Names come from files, and need be neither UTF-8 nor fit for a terminal.
 std::string dump(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
 // As it is spelled for --device: "cuda", not "cuda:0".
@@ -25,6 +26,13 @@ std::string short_name(const Device& device) {
 std::string to_text(double value) {
   if (std::isfinite(value)) return dump(value);
   return std::isnan(value) ? "nan" : std::to_string(value);
+}
+
+std::string plain_text(const std::string& words) {
+  // The library's messages are fit for a terminal, but may have several lines.
+  std::string plain = Error(words).what();
+  std::replace(plain.begin(), plain.end(), '\n', '?');
+  return plain;
 }
 
 std::string to_json(const Logs& logs) {

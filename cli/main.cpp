@@ -1,5 +1,6 @@
 // The command line: its flags, its help and its exit codes.
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <iostream>
@@ -83,6 +84,11 @@ class Command {
   void needs(const std::string& flag, CLI::Option* other) const {
     command_->get_option(flag)->needs(other);
   }
+  /// A flag that may be repeated, and that does its work as it is checked.
+  void setting(const std::string& flag, const std::string& value, const std::string& help,
+               const CLI::Validator& apply) const {
+    command_->add_option(flag)->description(help)->type_name(value)->take_all()->check(apply);
+  }
   void example(const std::string& words) const {
     command_->footer("Example:\n  cornu " + command_->get_name() + " " + words);
   }
@@ -92,11 +98,24 @@ class Command {
   Arguments* arguments_;
 };
 
+void set_limit(const std::string& setting) {
+  const std::size_t mark = std::min(setting.find('='), setting.size());
+  const char* end = setting.data() + setting.size();
+  std::int64_t value = 0;
+  const auto [stop, error] = std::from_chars(std::min(setting.data() + mark + 1, end), end, value);
+  if (error != std::errc() || stop != end)
+    throw ValueError("must be a name and a whole number, as in layers=50000, but is \"" + setting +
+                     "\"");
+  set_load_limit(setting.substr(0, mark), value);
+}
+
 void add_model(const Command& command, const std::string& name = "MODEL") {
   command.option(name, "", &Arguments::model, "A .keras or .h5 file, from cornu or Keras")
       ->required();
   command.option("--weights", "FILE", &Arguments::weights,
                  "Weights for it; it may then be an architecture in JSON");
+  command.setting("--limit", "NAME=N", "Change a limit on what a file may ask for",
+                  name_for(set_limit));
 }
 
 CLI::Option* add_inputs(const Command& command) {

@@ -90,5 +90,6 @@
 #include <cornu/models/optimizers/schedules.h>
 #include <cornu/models/optimizers/sgd.h>
 #include <cornu/models/plot_model.h>
+#include <cornu/models/saving/load_limits.h>
 #include <cornu/models/sequential.h>
 #include <cornu/models/streaming/stream.h>

@@ -13,10 +13,14 @@
 #include <utility>
 
 #include <cornu/framework/internal/log.h>
+#include <cornu/framework/internal/muted_log.h>
+#include <cornu/framework/internal/plain_text.h>
 
 namespace cornu {
 
 namespace {
+
+thread_local int mutes = 0;
 
 struct LevelName {
   LogLevel level;
@@ -105,7 +109,10 @@ void set_log_level(LogLevel level) { Log::instance().level = level; }
 void set_log_sink(LogSink sink) { Log::instance().set_sink(std::move(sink)); }
 
 void internal::write_log(LogLevel level, std::string_view message) {
-  if (level >= log_level()) Log::instance().write(level, message);
+  if (level >= log_level() && mutes == 0) Log::instance().write(level, plain_message(message));
 }
+
+internal::MutedLog::MutedLog() { ++mutes; }
+internal::MutedLog::~MutedLog() { --mutes; }
 
 }  // namespace cornu

@@ -4,7 +4,9 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_call.h>
 #include <cornu/layers/internal/layer_state.h>
@@ -18,6 +20,7 @@ Layer::Layer() : Layer(LayerOptions{}) {}
 
 Layer::Layer(const LayerOptions& options) {
   static std::atomic<std::uint64_t> layers_made = 0;
+  spend(Cost::layers);
   state_->id = ++layers_made;
   state_->activity_regularizer = options.activity_regularizer;
   state_->name = options.name;
@@ -34,7 +37,7 @@ const std::string& Layer::name() const {
   return state_->name;
 }
 
-std::string Layer::label() const { return text("{} \"{}\"", class_name(), name()); }
+std::string Layer::label() const { return text("{} \"{}\"", class_name(), plain_text(name())); }
 
 void Layer::describe_family(Fields& fields) {
   describe_name(*this, fields);
@@ -54,6 +57,7 @@ bool Layer::training() { return LayerCall::training(); }
 std::vector<Sublayer> Layer::sublayers() const { return state_->sublayers; }
 
 Tensors Layer::outputs(const Tensors& inputs, const CallOptions& options) const {
+  spend(Cost::operations, inputs.size());
   try {
     return LayerCall(*this, options.training).run(inputs, options);
   } catch (Error& error) {

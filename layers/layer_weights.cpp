@@ -3,6 +3,7 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>
@@ -17,6 +18,7 @@ namespace {
 
 void visit_once(const Layer& layer, const std::function<void(const Layer&)>& visit,
                 std::unordered_set<const LayerState*>& seen) {
+  spend(Cost::glances, 8);
   if (!seen.insert(&LayerAccess::state(layer)).second) return;
   visit(layer);
   for (const Sublayer& inner : layer.sublayers()) visit_once(*inner.layer, visit, seen);

@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 
 namespace cornu {
 
@@ -26,6 +27,7 @@ std::vector<Line> lines_of(const std::vector<Explanation::Row>& rows) {
   std::vector<Line> lines;
   const auto add = [&](Line line) {
     if (!counted) line.erase(line.end() - 2);
+    for (std::string& cell : line) cell = internal::plain_text(cell);
     lines.push_back(std::move(line));
   };
   add({"layer", "device", "path", "batches", "why not faster"});
@@ -53,7 +55,8 @@ std::string to_string(const Explanation& explanation) {
     }
     table.erase(table.find_last_not_of(' ') + 1).push_back('\n');
   }
-  for (const std::string& assumption : explanation.assumptions) table.append(assumption) += '\n';
+  for (const std::string& assumption : explanation.assumptions)
+    table.append(internal::plain_text(assumption)) += '\n';
   return table;
 }
 

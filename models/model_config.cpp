@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <optional>
 #include <utility>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/shared_objects.h>
+#include <cornu/layers/input.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/models/internal/graph_config.h>
@@ -44,6 +47,19 @@ SharedObjects::Identify shared_layers_of(const Model& model) {
   };
 }
 
+/// Its Input comes last if it can, so that the graph is made once and not for each layer.
+void add_all(const Sequential& model, const std::vector<AnyLayer>& layers) {
+  const auto is_input = [](const AnyLayer& layer) { return layer.get_if<InputLayer>() != nullptr; };
+  const bool input_waits = ModelAccess::state(model).stack.empty() && !layers.empty() &&
+                           is_input(layers.front()) &&
+                           std::none_of(layers.begin() + 1, layers.end(), is_input);
+  for (std::size_t i = input_waits ? 1 : 0; i < layers.size(); ++i) {
+    spend(Cost::glances, i);
+    model.add(layers[i]);
+  }
+  if (input_waits) start_stack(model, layers.front().get_if<InputLayer>()->symbol());
+}
+
 void describe_stack(const Model& model, Fields& fields) {
   Lazy layers{[&] {
     const SharedObjects shared(shared_layers_of(model));
@@ -57,7 +73,7 @@ void describe_stack(const Model& model, Fields& fields) {
 
   const SharedObjects shared;
   const Sequential self = Sequential::from(model);
-  for (const AnyLayer& layer : read_layers(layers.loaded.as_list())) self.add(layer);
+  add_all(self, read_layers(layers.loaded.as_list()));
   if (input_shape && !model.built()) LayerAccess::build(model, {*input_shape});
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/mask_nodes.h>
 #include <cornu/models/internal/graph.h>

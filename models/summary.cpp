@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 #include <cornu/models/internal/graph.h>
 #include <cornu/models/internal/layer_report.h>
 #include <cornu/models/internal/model_state.h>
@@ -16,6 +17,8 @@ namespace {
 
 using Row = std::vector<std::string>;
 constexpr std::size_t kCountColumn = 2;
+/// A longer cell juts out, and does not widen every row.
+constexpr std::size_t kWidestColumn = 200;
 
 std::string with_commas(std::int64_t number) {
   std::string digits = std::to_string(number);
@@ -53,7 +56,8 @@ class Table {
   std::string lines() const {
     std::vector<std::size_t> widths(rows_.front().size());
     for (const Row& row : rows_) {
-      for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+      for (std::size_t i = 0; i < row.size(); ++i)
+        widths[i] = std::clamp(row[i].size(), widths[i], kWidestColumn);
     }
     std::string out, rule;
     for (const Row& row : rows_) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu::internal {
@@ -28,7 +29,9 @@ Storage::~Storage() {
   if (bytes > 0) backend->release(data, bytes);
 }
 
-TensorImpl::TensorImpl() : id(next_id.fetch_add(1, std::memory_order_relaxed)) {}
+TensorImpl::TensorImpl() : id(next_id.fetch_add(1, std::memory_order_relaxed)) {
+  spend(Cost::operations);
+}
 
 TensorImpl& TensorAccess::impl(const Tensor& tensor) {
   if (!tensor.impl_) fail<StateError>("A tensor is undefined: it was never given a value.");
@@ -54,6 +57,7 @@ Tensor uninitialized(const Shape& shape, DType dtype, Backend& backend) {
   if (__builtin_mul_overflow(count, size_of(dtype), &bytes)) {
     fail<OutOfMemoryError>("A {} tensor of shape {} is larger than any memory.", dtype, shape);
   }
+  spend(Cost::bytes, bytes);
   auto made = dense_impl(shape, dtype);
   const bool strings = dtype == DType::string;
   made->storage = std::make_shared<Storage>(strings ? host_backend() : backend,

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/indices.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
@@ -49,6 +50,12 @@ class SplitOp : public Op {
 
 Tensors split_by_sizes(const Tensor& x, int axis, const std::vector<std::int64_t>& sizes) {
   return apply_views(SplitOp(axis), x, parts_of(impl(x).layout, axis, sizes));
+}
+
+/// `count` parts of one size. Each costs memory even if `x` is a placeholder.
+Tensors split_evenly(const Tensor& x, int axis, std::int64_t count, std::int64_t size) {
+  spend(Cost::bytes, count, 4 * sizeof(TensorImpl));
+  return split_by_sizes(x, axis, std::vector<std::int64_t>(count, size));
 }
 
 class ConcatenateOp : public Op {
@@ -101,7 +108,7 @@ Tensors split(const Tensor& x, Integer sections, int axis) {
         "cut at.",
         axis, x.shape(), std::int64_t{sections});
   }
-  return split_by_sizes(x, axis, std::vector<std::int64_t>(sections, size / sections));
+  return split_evenly(x, axis, sections, size / sections);
 }
 
 Tensors split(const Tensor& x, const std::vector<std::int64_t>& indices, int axis) {
@@ -125,8 +132,7 @@ Tensors split(const Tensor& x, std::initializer_list<Integer> indices, int axis)
 
 Tensors unstack(const Tensor& x, int axis) {
   if (x.is_symbolic()) return graph_nodes("Unstack", {x}, {{"axis", axis}});
-  Tensors parts = split_by_sizes(
-      x, axis, std::vector<std::int64_t>(std::max<std::int64_t>(x.shape()[axis], 0), 1));
+  Tensors parts = split_evenly(x, axis, std::max<std::int64_t>(x.shape()[axis], 0), 1);
   for (Tensor& part : parts) part = squeeze(part, axis);
   return parts;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
 
@@ -89,6 +90,10 @@ Tensor Orthogonal::operator()(const Shape& shape, DType dtype) const {
   }
   const std::int64_t rows = shape.without(-1).count();
   const std::int64_t columns = shape.back();
+  // Its work is cubic in a size that an architecture's JSON may give.
+  constexpr std::int64_t kProductsToAGlance = 8192;
+  internal::spend(internal::Cost::glances, shape.count() / kProductsToAGlance,
+                  std::min(rows, columns));
   const Tensor draws =
       random::normal({std::min(rows, columns), std::max(rows, columns)},
                      {.dtype = dtype == DType::float64 ? dtype : DType::float32, .seed = seed()});

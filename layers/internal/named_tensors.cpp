@@ -1,6 +1,7 @@
 #include <cornu/layers/internal/named_tensors.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <cornu/framework/internal/message.h>
@@ -28,11 +29,12 @@ Tensors in_order(const Tensors& given, const std::vector<std::string>& names,
 }
 
 std::vector<std::string> made_distinct(std::vector<std::string> names) {
-  std::set<std::string> taken(names.begin(), names.end()), met;
+  std::set<std::string> taken(names.begin(), names.end());
+  std::map<std::string, int> last_numbers;
   for (std::string& name : names) {
-    if (met.insert(name).second) continue;
-    const std::string stem = name;
-    for (int number = 1; !taken.insert(name).second; ++number) name = text("{}_{}", stem, number);
+    const auto [stem, is_first] = last_numbers.emplace(name, 0);
+    if (is_first) continue;
+    while (!taken.insert(name).second) name = text("{}_{}", stem->first, ++stem->second);
   }
   return names;
 }

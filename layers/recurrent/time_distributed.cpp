@@ -75,10 +75,11 @@ Tensors call_folded(const Layer& layer, const Tensors& inputs, bool has_statisti
 
 /// A call for each step, for a layer that one call changes for the next.
 Tensors call_in_turn(const Layer& layer, const Tensors& inputs, bool has_statistics) {
-  std::vector<Tensors> steps(inputs.front().shape()[1]);
+  std::vector<Tensors> steps;
   for (const Tensor& x : inputs) {
     const Tensor mask = inner_mask(x, has_statistics);
     const Tensors slices = unstack(x, 1);
+    steps.resize(slices.size());
     for (std::size_t t = 0; t < steps.size(); ++t) {
       steps[t].push_back(slices[t].with_mask(mask.defined() ? mask[{kAll, t}] : Tensor()));
     }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 #include <cornu/models/callbacks/internal/event_file.h>
 #include <cornu/models/callbacks/internal/output_files.h>
 #include <cornu/models/model.h>
@@ -29,6 +31,13 @@ Names columns_for(const Logs& logs) {
   columns.reserve(2 * logs.size());
   for (std::size_t i = 0; i < logs.size(); ++i) columns.push_back("val_" + columns[i]);
   return columns;
+}
+
+/// A name may come from a file, and a spreadsheet would run one that begins like a formula.
+std::string title_for(const std::string& name) {
+  const std::size_t first = name.find_first_not_of(' ');
+  const bool is_formula = first != std::string::npos && name.find_first_of("=+-@") == first;
+  return (is_formula ? "'" : "") + plain_text(name);
 }
 
 /// As in Python, so that a column of whole numbers still reads as real.
@@ -69,8 +78,9 @@ void CSVLogger::on_epoch_end(std::int64_t epoch, Logs& logs) const {
   std::string rows;
   if (state.added.empty()) {
     state.columns = columns_for(logs);
-    Names header = state.columns;
-    header.insert(header.begin(), "epoch");
+    Names header{"epoch"};
+    std::transform(state.columns.begin(), state.columns.end(), std::back_inserter(header),
+                   title_for);
     if (state.kept == 0) rows = row_of(header, options_.separator);
   }
   Names cells{std::to_string(epoch)};

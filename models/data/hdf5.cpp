@@ -17,7 +17,7 @@ namespace {
 
 std::string_view image_holding(const MappedFile& file, const std::string& name) {
   if (file.kind() != FileKind::hdf5) file.refuse("an HDF5 file");
-  const Hdf5Reader reader(file.bytes());
+  const Hdf5Reader reader(file.bytes(), Hdf5Reader::Content::data);
   if (reader.has(name)) return file.bytes();
   std::vector<std::string> known;
   try {

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/keywords.h>
@@ -43,6 +44,7 @@ void Graph::place_nodes() {
     return first_results.at(origin_of(x).node.get()) + origin_of(x).index;
   };
   const auto place = [&](const Node* node) {
+    spend(Cost::operations);
     Step step{node, slot_count_, {}, {}, inputs_erased_by(*node)};
     for (const Tensor& argument : arguments_of(node->inputs, node->options)) {
       if (argument.is_symbolic()) step.arguments.push_back(slot_of(argument));
@@ -109,6 +111,7 @@ std::vector<std::size_t> Graph::inputs_erased_by(const Node& node) {
 }
 
 std::vector<const Node*> Graph::nodes() const {
+  spend(Cost::glances, steps_.size());
   std::vector<const Node*> all;
   all.reserve(steps_.size());
   for (const Step& step : steps_) all.push_back(step.node);

@@ -1,3 +1,4 @@
+#include <cornu/framework/internal/budget.h>
 #include <cornu/models/internal/graph_config.h>
 
 #include <algorithm>
@@ -20,6 +21,7 @@
 #include <cornu/models/internal/keras_graph.h>
 #include <cornu/models/internal/model_state.h>
 #include <cornu/models/internal/structure.h>
+#include <cornu/models/saving/internal/file_limits.h>
 
 namespace cornu::internal {
 
@@ -358,10 +360,15 @@ bool names_operation(const Config& entry) {
 std::vector<AnyLayer> read_layers(const std::vector<Config>& entries) {
   std::vector<AnyLayer> layers;
   std::vector<std::string> refusals;
+  std::uint64_t count = 0;
   for (const Config& entry : entries) {
     try {
       layers.push_back(read_layer(entry));
+      if (Budget::current() == nullptr || !layers.back().has_value()) continue;
+      count += count_nested_layers(*layers.back());
+      require_within(&LoadLimits::layers, count, "it has too many layers");
     } catch (const UnsupportedError& error) {
+      spend(Cost::layers);
       refusals.push_back(text("layer {}: {}", name_of(entry), error.what()));
     }
   }

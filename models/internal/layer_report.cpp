@@ -1,6 +1,5 @@
 #include <cornu/models/internal/layer_report.h>
 
-#include <algorithm>
 #include <unordered_set>
 
 #include <cornu/framework/internal/message.h>
@@ -25,19 +24,6 @@ void add_sources(const Tensor& x, bool is_mask, std::vector<Connection>& sources
     return;
   }
   for (const Tensor& input : node.inputs) add_sources(input, is_mask || reads_mask, sources);
-}
-
-/// The length of the printable character that `rest` starts with, or 0.
-std::size_t character_length(std::string_view rest) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(rest[i]); };
-  if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4) return 0;
-  const std::size_t length = byte(0) < 0xe0 ? 2 : (byte(0) < 0xf0 ? 3 : 4);
-  if (rest.size() < length || (byte(0) == 0xc2 && byte(1) < 0xa0)) return 0;
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
 }
 
 }  // namespace
@@ -82,16 +68,6 @@ std::string shapes_text(const std::vector<Spec>& specs) {
   shapes.reserve(specs.size());
   for (const Spec& spec : specs) shapes.push_back(to_string(spec.shape));
   return shapes.size() == 1 ? shapes.front() : "[" + join(shapes) + "]";
-}
-
-std::string plain_text(std::string_view name) {
-  std::string plain;
-  while (!name.empty()) {
-    const std::size_t length = character_length(name);
-    plain += length == 0 ? "?" : name.substr(0, length);
-    name.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return plain;
 }
 
 }  // namespace cornu::internal

@@ -27,9 +27,6 @@ std::vector<std::vector<Spec>> results_of_calls(const Model& model, const Layer&
 /// "(None, 3)", or for several "[(None, 3), (None, 4)]".
 std::string shapes_text(const std::vector<Spec>& specs);
 
-/// `name` with a question mark for each byte that a terminal could act on, or that is not UTF-8.
-std::string plain_text(std::string_view name);
-
 /// `Model::explain`, which also gives the layer that each row is about.
 Explanation explain_layers(const Model& model, const ExplainOptions& options,
                            std::vector<AnyLayer>& owners);

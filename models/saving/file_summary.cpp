@@ -56,13 +56,16 @@ std::string outline_of(const ModelFile& file) {
 }  // namespace
 
 std::string summary_of_file(const FilePath& path) {
+  std::string summary;
   try {
-    return load_model(path, {.compile = false}).summary();
+    const Model model = load_model(path, {.compile = false});
+    while_loading_model(path.string(), [&] { summary = model.summary(); });
   } catch (const UnsupportedError& refusal) {
-    std::string outline;
-    while_loading(path.string(), [&] { outline = outline_of(read_model_file(path.string())); });
-    return outline + "\n" + refusal.what() + "\n";
+    while_loading_model(path.string(), [&] {
+      summary = outline_of(read_model_file(path.string())) + "\n" + refusal.what() + "\n";
+    });
   }
+  return summary;
 }
 
 }  // namespace cornu

@@ -2,7 +2,9 @@
 #include <optional>
 #include <utility>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/log.h>
+#include <cornu/framework/internal/muted_log.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/operations/internal/op_nodes.h>
 #include <cornu/models/internal/graph.h>
@@ -10,6 +12,7 @@
 #include <cornu/models/model.h>
 #include <cornu/models/saving/internal/assets.h>
 #include <cornu/models/saving/internal/file_errors.h>
+#include <cornu/models/saving/internal/file_limits.h>
 #include <cornu/models/saving/internal/layouts.h>
 #include <cornu/models/saving/internal/model_config.h>
 #include <cornu/models/saving/internal/model_file.h>
@@ -34,17 +37,16 @@ std::vector<StoredWeight> read_weights(const ModelFile& file, const Model& model
   return internal::read_numbered_weights(hdf5, model, file.keras2);
 }
 
-std::vector<Tensor> read_optimizer_values(const ModelFile& file) {
+std::vector<Tensor> read_optimizer_values(const ModelFile& file, const Model& model) {
+  if (!model.compiled() || !model.optimizer().has_value()) return {};
   const internal::Hdf5Reader hdf5(file.hdf5);
   if (file.format == ModelFormat::h5) return internal::read_named_optimizer(hdf5);
   return internal::read_numbered_optimizer(hdf5);
 }
 
 /// As in Keras, state that does not fit is a warning: the weights are of use without it.
-std::vector<StoredWeight> read_optimizer_state(const ModelFile& file, const Model& model,
-                                               const std::string& path) {
-  if (!model.compiled() || !model.optimizer().has_value()) return {};
-  std::vector<Tensor> values = read_optimizer_values(file);
+std::vector<StoredWeight> optimizer_state(const ModelFile& file, const Model& model,
+                                          std::vector<Tensor> values, const std::string& path) {
   if (values.empty()) return {};
   if (file.keras2)
     values = internal::upgrade_optimizer_state(std::move(values), model, *file.keras2);
@@ -115,13 +117,14 @@ ReadFile from_file(const FilePath& path) {
 ReadFile from_memory(const void* data, std::size_t size) {
   return [=] {
     if (data == nullptr || size == 0) fail<FileError>("there are no bytes.");
+    internal::note_file_size(size);
     return internal::read_model_bytes({static_cast<const char*>(data), size});
   };
 }
 
 Model load_from(const std::string& source, const ReadFile& read, const LoadOptions& options) {
   std::optional<Model> model;
-  internal::while_loading(source, [&] {
+  internal::while_loading_model(source, [&] {
     const ModelFile file = read();
     if (file.model_config.is_null()) {
       fail<FileError>(
@@ -147,7 +150,7 @@ Model load_from(const std::string& source, const ReadFile& read, const LoadOptio
           log_at(LogLevel::warning, "The model in \"{}\" is loaded without {}, and can predict: {}",
                  source, part, why.what());
         });
-    assign_all(read_optimizer_state(file, *model, source));
+    assign_all(optimizer_state(file, *model, read_optimizer_values(file, *model), source));
   });
   return *model;
 }
@@ -155,7 +158,8 @@ Model load_from(const std::string& source, const ReadFile& read, const LoadOptio
 WeightsReport load_weights_from(const Model& model, const std::string& source, const ReadFile& read,
                                 const LoadWeightsOptions& options) {
   WeightsReport report;
-  internal::while_loading(source, [&] {
+  std::vector<StoredWeight> stored;
+  internal::while_loading_model(source, [&] {
     if (!model.built()) {
       fail<StateError>("{} has no weights yet. Give it an Input, or call it on data first.",
                        detail::ObjectAccess::label(model));
@@ -164,16 +168,34 @@ WeightsReport load_weights_from(const Model& model, const std::string& source, c
     const bool takes_all = !options.by_name && !options.skip_mismatch;
     const std::optional<Model> twin = takes_all ? saved_twin(file, model) : std::nullopt;
     if (file.keras2) settle_order(file, *file.keras2, model, twin);
-    if (!takes_all) return assign_all(internal::read_some_weights(file, model, options, report));
-
-    const std::vector<StoredWeight> weights = read_weights(file, model, twin);
-    const std::vector<StoredWeight> state = read_optimizer_state(file, model, source);
-    assign_all(weights);
-    assign_all(state);
+    if (!takes_all) {
+      stored = internal::read_some_weights(file, model, options, report);
+      return;
+    }
+    stored = read_weights(file, model, twin);
     for (const AnyLayer& layer : internal::layers_with_weights(model, file.keras2))
       report.loaded.push_back(layer->name());
+    std::vector<Tensor> values = read_optimizer_values(file, model);
+    // The optimizer is the program's own, and must not be left half built.
+    const internal::BudgetScope unlimited(nullptr);
+    for (StoredWeight& variable : optimizer_state(file, model, std::move(values), source))
+      stored.push_back(std::move(variable));
   });
+  assign_all(stored);
   return report;
+}
+
+/// Puts the model together without values, to see that it keeps to the limits.
+void rehearse(const Config& config) {
+  const internal::MutedLog muted;
+  const Model model = internal::model_without_values(config);
+  double bytes = 0;
+  for (const Weight& weight : model.weights())
+    bytes += static_cast<double>(weight.size()) * static_cast<double>(size_of(weight.dtype()));
+  if (bytes > static_cast<double>(internal::value_of(&LoadLimits::new_weight_bytes))) {
+    internal::refuse_beyond(&LoadLimits::new_weight_bytes,
+                            internal::text("its weights would take {:.0f} bytes", bytes));
+  }
 }
 
 }  // namespace
@@ -188,8 +210,17 @@ Model load_model_from_memory(const void* data, std::size_t size, const LoadOptio
 
 Model model_from_json(std::string_view json) {
   std::optional<Model> model;
-  internal::blaming_file(
-      [&] { model.emplace(internal::model_from_config(internal::read_architecture(json))); });
+  internal::blaming_file([&] {
+    Config config;
+    internal::within_limits([&] {
+      config = internal::read_architecture(json);
+      rehearse(config);
+    });
+    internal::within_limits([&] {
+      internal::allow_any_size();
+      model.emplace(internal::model_from_config(config));
+    });
+  });
   return *model;
 }
 

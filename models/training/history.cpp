@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 
 namespace cornu {
 
@@ -54,8 +55,9 @@ std::string to_string(const Logs& logs) {
   for (const auto& [name, value] : logs) {
     const double size = std::abs(value);
     const bool plain = size == 0 || (size >= 1e-3 && size < 1e7);
-    parts.push_back(plain ? fmt::format("{}: {:.4f}", name, value)
-                          : fmt::format("{}: {:.4e}", name, value));
+    const std::string shown = internal::plain_text(name);
+    parts.push_back(plain ? fmt::format("{}: {:.4f}", shown, value)
+                          : fmt::format("{}: {:.4e}", shown, value));
   }
   return internal::join(parts, " - ");
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plain_text.h>
 #include <cornu/models/saving/internal/atomic_file.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/training/history.h>
@@ -30,34 +31,11 @@ struct Style {
 };
 constexpr Style kTraining{"#0072b2", "none"}, kValidation{"#d55e00", "6 3"};
 
-/// The length of the character that `rest` begins with, or 0 if XML cannot hold it.
-std::size_t character_length(std::string_view rest) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(rest[i]); };
-  if (byte(0) < 0x80) return byte(0) >= 0x20 ? 1 : 0;
-  const std::size_t length = byte(0) >= 0xf0 ? 4 : byte(0) >= 0xe0 ? 3 : 2;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4 || rest.size() < length) return 0;
-  unsigned code = byte(0) & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3fU);
-  }
-  const bool shortest = length == 2 || code >= (length == 3 ? 0x800U : 0x10000U);
-  const bool reserved = (code >= 0xd800 && code < 0xe000) || code == 0xfffe || code == 0xffff;
-  return shortest && !reserved && code <= 0x10ffff ? length : 0;
-}
-
 std::string escaped(std::string_view words) {
   std::string result;
-  while (!words.empty()) {
-    const std::size_t length = character_length(words);
-    if (length == 0) {
-      result += '?';
-    } else if (std::string_view("<>&\"'").find(words[0]) != std::string_view::npos) {
-      result += text("&#{};", static_cast<int>(words[0]));
-    } else {
-      result += words.substr(0, length);
-    }
-    words.remove_prefix(std::max<std::size_t>(length, 1));
+  for (const char letter : internal::plain_text(words)) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    result += is_markup ? text("&#{};", static_cast<int>(letter)) : std::string(1, letter);
   }
   return result;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/internal/utf8.h>
@@ -117,6 +118,7 @@ void Vocabulary::describe_tokens(Fields& fields) {
 }
 
 std::vector<std::string> Vocabulary::special_tokens() const {
+  spend(Cost::bytes, first_token(), sizeof(std::string) + rules.oov_token.value_or("").size());
   std::vector<std::string> special(first_token(), rules.oov_token.value_or(""));
   if (first_oov() > 0) special.front() = rules.mask_token.value_or("");
   return special;
@@ -264,6 +266,8 @@ void Vocabulary::load_assets(const std::vector<Asset>& assets) {
                                   [](const Asset& entry) { return entry.name == kAssetName; });
   std::vector<std::string> lines;
   std::string_view rest = asset != assets.end() ? std::string_view(asset->content) : "";
+  // Each is a string, and an entry in a table.
+  spend(Cost::bytes, std::count(rest.begin(), rest.end(), '\n'), 4 * sizeof(std::string));
   while (!rest.empty()) {
     std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));

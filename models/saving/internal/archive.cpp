@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <new>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/file_errors.h>
-#include <cornu/models/saving/internal/file_limits.h>
 
 namespace cornu::internal {
 namespace {
@@ -17,6 +17,8 @@ using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
 using Member = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
 constexpr std::size_t kPieceSize = std::size_t{1} << 18;
+/// The most that deflate can make of a byte.
+constexpr std::uint64_t kMostInflation = 1032;
 
 struct ZipError : zip_error_t {
   ZipError() : zip_error_t() { zip_error_init(this); }
@@ -65,8 +67,11 @@ void add_member(zip* archive, const ArchiveMember& member) {
 void DiscardArchive::operator()(zip* archive) const { zip_discard(archive); }
 
 ArchiveReader::ArchiveReader(std::string_view bytes)
-    : archive_(open_archive(source_over(bytes), ZIP_RDONLY)), size_(bytes.size()) {
+    : archive_(open_archive(source_over(bytes), ZIP_RDONLY)),
+      size_(bytes.size()),
+      allowance_(max_expanded_size(size_)) {
   const zip_int64_t count = zip_get_num_entries(archive_.get(), 0);
+  require_within(&LoadLimits::members, count, "the archive has too many members");
   for (zip_int64_t index = 0; index < count; ++index) {
     const char* name = zip_get_name(archive_.get(), index, 0);
     if (!name) refuse_member("a name", zip_strerror(archive_.get()));
@@ -83,7 +88,7 @@ bool ArchiveReader::has(const std::string& name) const {
   return std::binary_search(names_.begin(), names_.end(), name);
 }
 
-std::string ArchiveReader::read(const std::string& name, std::uint64_t max_size) const {
+std::string ArchiveReader::read(const std::string& name, Limit limit) const {
   if (!has(name)) fail<FileError>("the archive has no {}.", name);
   zip_stat_t declared;
   if (zip_stat(archive_.get(), name.c_str(), 0, &declared) != 0) {
@@ -94,20 +99,21 @@ std::string ArchiveReader::read(const std::string& name, std::uint64_t max_size)
   if (!stored && declared.comp_method != ZIP_CM_DEFLATE) {
     refuse_member(name, "it is neither stored nor deflated");
   }
-  if (declared.comp_size > size_ || (stored && declared.size != declared.comp_size)) {
+  if (declared.comp_size > size_ || (stored && declared.size != declared.comp_size) ||
+      declared.size > kMostInflation * declared.comp_size) {
     refuse_member(name, "its declared size does not fit the archive");
   }
-  max_size = std::min(max_size, max_expanded_size(declared.comp_size));
-  if (declared.size > max_size) {
-    fail<FileError>("{} in the archive would expand to {} bytes, and the limit is {}.", name,
-                    declared.size, max_size);
-  }
+  const std::string fault = text("{} in the archive would expand to {} bytes", name, declared.size);
+  require_within(limit, declared.size, fault);
+  if (declared.size > allowance_) refuse_beyond(&LoadLimits::expanded_bytes, fault);
+  allowance_ -= declared.size;
+  spend(Cost::bytes, declared.size);
 
   const Member member(zip_fopen(archive_.get(), name.c_str(), 0), zip_fclose);
   if (!member) refuse_member(name, zip_strerror(archive_.get()));
   std::string bytes;
-  if (stored) bytes.reserve(declared.size);
-  std::string piece(kPieceSize, '\0');
+  bytes.reserve(declared.size);
+  std::string piece(std::min<std::uint64_t>(kPieceSize, declared.size + 1), '\0');
   // libzip checks the CRC on the read that finds the end.
   while (const zip_int64_t got = zip_fread(member.get(), piece.data(), piece.size())) {
     if (got < 0) refuse_member(name, zip_file_strerror(member.get()));

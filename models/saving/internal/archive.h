@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <cornu/models/saving/internal/file_limits.h>
+
 struct zip;
 
 namespace cornu::internal {
@@ -26,11 +28,13 @@ class ArchiveReader {
   const std::vector<std::string>& names() const { return names_; }
   bool has(const std::string& name) const;
   /// A member, checked against its declared size and its CRC.
-  std::string read(const std::string& name, std::uint64_t max_size = UINT64_MAX) const;
+  std::string read(const std::string& name, Limit limit = &LoadLimits::file_bytes) const;
 
  private:
   std::unique_ptr<zip, DiscardArchive> archive_;
   std::uint64_t size_;
+  /// Bytes that may yet be unpacked. It is for all members, as they may overlap.
+  mutable std::uint64_t allowance_;
   std::vector<std::string> names_;
 };
 

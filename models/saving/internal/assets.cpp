@@ -1,5 +1,8 @@
 #include <cornu/models/saving/internal/assets.h>
 
+#include <algorithm>
+
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/preprocessing/internal/encoding.h>
@@ -29,12 +32,18 @@ Vocabulary* weighted_vocabulary(const AnyLayer& layer) {
 
 }  // namespace
 
+bool stays_inside(std::string path) {
+  std::replace(path.begin(), path.end(), '\\', '/');
+  const bool has_drive = path.size() > 1 && path[1] == ':';
+  return !path.empty() && !path.starts_with('/') && !has_drive &&
+         text("/{}/", path).find("/../") == std::string::npos;
+}
+
 std::vector<Asset> assets_of(const Model& model) {
   std::vector<Asset> members;
   for (const Place& place : places_in(model)) {
     for (Asset& asset : LayerAccess::save_assets(*place.layer)) {
-      if (asset.name.empty() || asset.name.starts_with('/') ||
-          text("/{}/", asset.name).find("/../") != std::string::npos) {
+      if (!stays_inside(asset.name)) {
         fail("{} has an asset named {}, which is no path within its folder.",
              LayerAccess::label(*place.layer), excerpt(asset.name));
       }
@@ -56,8 +65,11 @@ void restore_assets(const ModelFile& file, const Model& model) {
   for (const Place& place : places_in(model)) {
     const std::string folder = kAssetsFolder + folder_of(place);
     std::vector<Asset> own;
+    spend(Cost::glances, file.assets.size());
     for (const auto& [name, content] : file.assets) {
-      if (name.starts_with(folder)) own.push_back({name.substr(folder.size()), content});
+      if (!name.starts_with(folder)) continue;
+      spend(Cost::bytes, sizeof(Asset) + name.size() + content.size());
+      own.push_back({name.substr(folder.size()), content});
     }
     // A lookup layer must say so if its vocabulary is missing.
     if (own.empty() && place.layer.get_if<IndexLookup>() == nullptr) continue;

@@ -14,6 +14,9 @@ struct ModelFile;
 
 inline constexpr char kAssetsFolder[] = "assets/";
 
+/// Whether `path`, as Unix or Windows would take it, lies within the folder that it starts from.
+bool stays_inside(std::string path);
+
 /// The assets of all the layers, each named as its member of a `.keras` archive.
 std::vector<Asset> assets_of(const Model& model);
 /// For a format with no place for them.

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/models/saving/internal/file_limits.h>
 
 namespace cornu::internal {
 namespace {
@@ -30,11 +31,17 @@ void blaming_file(const std::function<void()>& action) {
     throw FileError(error.what());
   } catch (const std::logic_error& error) {
     fail<FileError>("a count or an index in it is out of range ({}).", error.what());
+  } catch (const std::bad_alloc&) {
+    fail<OutOfMemoryError>("there is not enough memory.");
   }
 }
 
 void while_loading(const std::string& path, const std::function<void()>& action) {
   with_context(text("Cannot load \"{}\"", path), [&] { blaming_file(action); });
+}
+
+void while_loading_model(const std::string& path, const std::function<void()>& action) {
+  while_loading(path, [&] { within_limits(action); });
 }
 
 void while_saving(const std::string& path, const std::function<void()>& action) {

@@ -10,6 +10,8 @@ namespace cornu::internal {
 void blaming_file(const std::function<void()>& action);
 /// The same, and puts the file's name before any error.
 void while_loading(const std::string& path, const std::function<void()>& action);
+/// The same, within the limits for a model.
+void while_loading_model(const std::string& path, const std::function<void()>& action);
 /// Runs `action`, and puts the file's name before any error.
 void while_saving(const std::string& path, const std::function<void()>& action);
 

@@ -1,25 +1,43 @@
 #pragma once
 
-// What a model file may ask of its reader. All lie far above real use.
+// Holds a load to the LoadLimits.
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include <cornu/models/saving/load_limits.h>
+
+namespace cornu {
+class Layer;
+}
 
 namespace cornu::internal {
 
-/// Levels of JSON, or of HDF5 groups.
-inline constexpr std::size_t kMaxNesting = 100;
-inline constexpr std::size_t kMaxJsonBytes = std::size_t{32} << 20;
-inline constexpr std::size_t kMaxJsonValues = 2'000'000;
-/// Keys in one JSON object.
-inline constexpr std::size_t kMaxJsonKeys = 4096;
-/// Groups and data sets in one file.
-inline constexpr std::size_t kMaxHdf5Objects = 200'000;
+using Limit = std::int64_t LoadLimits::*;
 
-/// How many bytes may come out of `stored` compressed ones.
-constexpr std::uint64_t max_expanded_size(std::uint64_t stored) {
-  return std::max(std::uint64_t{256} << 20, stored * 100);
+std::string_view name_of(Limit limit);
+/// Its value for the load in progress on this thread, or else as it is set.
+std::uint64_t value_of(Limit limit);
+
+/// Throws a FileError that gives the `fault`, the limit and the way to raise it.
+[[noreturn]] void refuse_beyond(Limit limit, std::string_view fault);
+inline void require_within(Limit limit, std::uint64_t amount, std::string_view fault) {
+  if (amount > value_of(limit)) refuse_beyond(limit, fault);
 }
+
+/// How many bytes may come out of `stored` ones.
+std::uint64_t max_expanded_size(std::uint64_t stored);
+
+/// Runs `load` with a Budget. If that runs out it throws, even if `load` caught the first error.
+void within_limits(const std::function<void()>& load);
+/// Checks the size of what is about to be read, and lets the load expand in proportion to it.
+void note_file_size(std::uint64_t bytes);
+/// Lets the load make any number of bytes.
+void allow_any_size();
+
+/// The layers in `layer`, itself too, and a shared one in each of its places. As sharing can nest a
+/// model deeply, or double it at each level, this stops at the limits.
+std::uint64_t count_nested_layers(const Layer& layer);
 
 }  // namespace cornu::internal

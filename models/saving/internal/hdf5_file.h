@@ -19,8 +19,12 @@ namespace cornu::internal {
 /// Reads an untrusted file. It follows no link, and reads nothing that lies outside `image`.
 class Hdf5Reader {
  public:
+  /// A model's whole structure is checked before the library sees it. A file of data may be huge,
+  /// and hold anything beside the arrays that are wanted.
+  enum class Content : std::uint8_t { model, data };
+
   /// `image` must outlive the reader.
-  explicit Hdf5Reader(std::string_view image);
+  explicit Hdf5Reader(std::string_view image, Content content = Content::model);
   ~Hdf5Reader();
 
   bool has(const std::string& path) const;

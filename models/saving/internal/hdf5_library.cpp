@@ -106,6 +106,15 @@ Id variable_string_type(H5T_cset_t encoding) {
   return type;
 }
 
+std::vector<H5Z_filter_t> filters_of(hid_t properties) {
+  std::vector<H5Z_filter_t> filters(check(H5Pget_nfilters(properties)));
+  for (unsigned index = 0; index < filters.size(); ++index) {
+    filters[index] =
+        check(H5Pget_filter2(properties, index, nullptr, nullptr, nullptr, 0, nullptr, nullptr));
+  }
+  return filters;
+}
+
 std::vector<std::string> split_path(const std::string& path) {
   std::vector<std::string> names;
   for (std::size_t start = 0; start < path.size();) {
@@ -114,9 +123,8 @@ std::vector<std::string> split_path(const std::string& path) {
     if (name.empty() || name == "." || name == ".." || name.find('\0') != std::string::npos) {
       fail<FileError>("{} cannot be a path in an HDF5 file.", excerpt(path));
     }
-    if (names.size() > kMaxNesting) {
-      fail<FileError>("its HDF5 groups have more than {} levels of nesting.", kMaxNesting);
-    }
+    require_within(&LoadLimits::nesting, names.size(),
+                   "its HDF5 groups have too many levels of nesting");
     start = end + 1;
   }
   return names;

@@ -70,6 +70,9 @@ std::string memory_name();
 Id type_of(DType dtype);
 Id variable_string_type(H5T_cset_t encoding);
 
+/// Those of a data set, in the order in which they were applied.
+std::vector<H5Z_filter_t> filters_of(hid_t properties);
+
 /// The names along a path. "." and ".." are an error, and so is a leading slash.
 std::vector<std::string> split_path(const std::string& path);
 

@@ -1,3 +1,4 @@
+#include <cornu/framework/internal/budget.h>
 #include <cornu/models/saving/internal/hdf5_file.h>
 
 #include <algorithm>
@@ -6,7 +7,9 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/saving/internal/file_limits.h>
+#include <cornu/models/saving/internal/hdf5_chunks.h>
 #include <cornu/models/saving/internal/hdf5_library.h>
+#include <cornu/models/saving/internal/hdf5_structure.h>
 #include <cornu/models/saving/internal/raw_tensor.h>
 
 namespace cornu::internal {
@@ -47,6 +50,7 @@ Id open_image(std::string_view image) {
 std::optional<Id> find_object(hid_t file, const std::string& path) {
   Id object(H5Gopen2(file, "/", H5P_DEFAULT));
   for (const std::string& name : hdf5::split_path(path)) {
+    spend(Cost::operations);
     if (H5Iget_type(object) != H5I_GROUP) return std::nullopt;
     if (!check(H5Lexists(object, name.c_str(), H5P_DEFAULT))) return std::nullopt;
     H5L_info_t link;
@@ -71,7 +75,7 @@ std::vector<std::string> names_in(hid_t group) {
     } catch (const std::bad_alloc&) {
       return -1;
     }
-    return names.size() > kMaxHdf5Objects;
+    return names.size() > value_of(&LoadLimits::members);
   };
   std::vector<std::string> names;
   check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
@@ -85,9 +89,7 @@ Id open_array(hid_t file, const std::string& path) {
   const Id properties(H5Dget_create_plist(data));
   if (check(H5Pget_layout(properties)) == H5D_VIRTUAL) refuse(path, "is a virtual data set");
   if (check(H5Pget_external_count(properties)) > 0) refuse(path, "uses external storage");
-  for (int index = check(H5Pget_nfilters(properties)) - 1; index >= 0; --index) {
-    const H5Z_filter_t filter =
-        check(H5Pget_filter2(properties, index, nullptr, nullptr, nullptr, 0, nullptr, nullptr));
+  for (const H5Z_filter_t filter : hdf5::filters_of(properties)) {
     if (filter != H5Z_FILTER_DEFLATE && filter != H5Z_FILTER_SHUFFLE &&
         filter != H5Z_FILTER_FLETCHER32) {
       refuse(path, text("needs filter {}; only gzip, shuffle and fletcher32 are read", filter));
@@ -188,7 +190,8 @@ std::vector<std::string> read_strings(hid_t attribute, hid_t type, std::size_t c
     LibraryStrings read(count);
     check(H5Aread(attribute, hdf5::variable_string_type(check(H5Tget_cset(type))),
                   read.pointers.data()));
-    for (const char* value : read.pointers) values.emplace_back(value ? value : "");
+    for (const char* value : read.pointers)
+      spend(Cost::bytes, values.emplace_back(value ? value : "").size());
     return values;
   }
   const std::size_t width = H5Tget_size(type);
@@ -213,7 +216,11 @@ struct Hdf5Reader::State {
   std::uint64_t allowance;
 };
 
-Hdf5Reader::Hdf5Reader(std::string_view image) : state_(std::make_unique<State>(image)) {}
+Hdf5Reader::Hdf5Reader(std::string_view image, Content content) {
+  if (content == Content::model) hdf5::check_structure(image);
+  state_ = std::make_unique<State>(image);
+}
+
 Hdf5Reader::~Hdf5Reader() = default;
 
 bool Hdf5Reader::has(const std::string& path) const {
@@ -231,7 +238,8 @@ std::vector<std::string> Hdf5Reader::arrays_below(const std::string& group) cons
     if (H5Iget_type(object) == H5I_DATASET) arrays.push_back(path);
     if (H5Iget_type(object) != H5I_GROUP) continue;
     for (const std::string& name : names_in(object)) {
-      if (++seen > kMaxHdf5Objects) refuse(group, text("has over {} members", kMaxHdf5Objects));
+      require_within(&LoadLimits::members, ++seen, "its HDF5 data has too many members");
+      spend(Cost::bytes, path.size() + name.size());
       pending.push_back(child_path(path, name));
     }
   }
@@ -250,13 +258,15 @@ Tensor Hdf5Reader::read(const std::string& array) const {
   const Shape sizes = shape_of(data, array);
   const std::uint64_t bytes = check_storage(data, sizes, H5Tget_size(stored), state_->size, array);
   if (bytes > state_->allowance) {
-    refuse(array, text("would expand the file beyond the limit of {} bytes",
-                       max_expanded_size(state_->size)));
+    refuse_beyond(&LoadLimits::expanded_bytes,
+                  text("{} would expand to {} bytes", excerpt(array), bytes));
   }
   state_->allowance -= bytes;
 
   Tensor values = unfilled_host_tensor(sizes, dtype);
   if (bytes == 0) return values;
+  if (bytes > bytes_of(values).size()) spend(Cost::bytes, bytes);  // Chunks reach past its edges.
+  if (!hdf5::has_whole_chunks(data, state_->size)) refuse(array, "has a chunk of the wrong size");
   const Id wanted = dtype == DType::bfloat16 ? Id(H5Tcopy(stored)) : hdf5::type_of(dtype);
   check(H5Dread(data, wanted, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes_of(values).data()));
   return values;
@@ -275,6 +285,7 @@ std::optional<std::vector<std::string>> Hdf5Reader::strings(const std::string& p
   if (H5Tget_size(type) == 0 || H5Tget_size(type) > state_->size / count) {
     refuse(child_path(path, name), "claims more bytes than the file has");
   }
+  spend(Cost::bytes, count, sizeof(std::string) + H5Tget_size(type));
   return read_strings(attribute, type, count);
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/file_errors.h>
 #include <cornu/models/saving/internal/file_limits.h>
@@ -69,12 +70,21 @@ class ConfigBuilder : public nlohmann::json_sax<Json> {
     return add(static_cast<double>(value));
   }
   bool number_float(double value, const std::string& /*spelling*/) override { return add(value); }
-  bool string(std::string& value) override { return add(std::move(value)); }
+  bool string(std::string& value) override {
+    if (!open_.empty() && open_.back().key.ends_with("name"))
+      require(&LoadLimits::name_bytes, value.size(), "too long a name");
+    hold(value.size());
+    return add(std::move(value));
+  }
   bool binary(binary_t& /*value*/) override { return false; }
 
   bool start_object(std::size_t /*size*/) override { return open(Config::map()); }
   bool key(std::string& key) override {
-    require(open_.back().container.keys().size() < kMaxJsonKeys, kMaxJsonKeys, "keys in an object");
+    const std::size_t earlier = open_.back().container.keys().size();
+    require(&LoadLimits::config_keys, earlier + 1, "too many keys in an object");
+    require(&LoadLimits::name_bytes, key.size(), "too long a key");
+    spend(Cost::glances, earlier);
+    hold(sizeof(std::string) + key.size());
     open_.back().key = std::move(key);
     return true;
   }
@@ -94,11 +104,14 @@ class ConfigBuilder : public nlohmann::json_sax<Json> {
     std::string key;
   };
 
-  void require(bool holds, std::size_t limit, std::string_view things) const {
-    if (!holds) fail<FileError>("{} has more than {} {}.", name_, limit, things);
+  void require(Limit limit, std::uint64_t amount, std::string_view fault) const {
+    if (amount > value_of(limit)) refuse_beyond(limit, text("{} has {}", name_, fault));
   }
+  /// On its way to its layer, a value is copied about once for each level that it lies within.
+  void hold(std::size_t bytes) const { spend(Cost::bytes, open_.size(), bytes); }
   bool add(Config value) {
-    require(++values_ <= kMaxJsonValues, kMaxJsonValues, "values");
+    require(&LoadLimits::config_values, ++values_, "too many values");
+    hold(sizeof(Config));
     if (open_.empty()) {
       result_ = std::move(value);
     } else if (Level& level = open_.back(); level.container.is_map()) {
@@ -109,7 +122,7 @@ class ConfigBuilder : public nlohmann::json_sax<Json> {
     return true;
   }
   bool open(Config container) {
-    require(open_.size() < kMaxNesting, kMaxNesting, "levels of nesting");
+    require(&LoadLimits::nesting, open_.size() + 1, "too many levels of nesting");
     open_.push_back({std::move(container), {}});
     return true;
   }
@@ -144,9 +157,8 @@ std::string real_to_json(double value) {
 }  // namespace
 
 Config parse_json(std::string_view json, std::string_view name) {
-  if (json.size() > kMaxJsonBytes) {
-    fail<FileError>("{} has more than {} bytes.", name, kMaxJsonBytes);
-  }
+  require_within(&LoadLimits::config_bytes, json.size(),
+                 text("{} has {} bytes", name, json.size()));
   const StrictJson strict = make_strict(json);
   ConfigBuilder builder(strict.nulls, name);
   Json::sax_parse(strict.json, &builder);

@@ -58,7 +58,7 @@ class FolderReader {
  public:
   explicit FolderReader(const std::string& path) : path_(path) {
     namespace fs = std::filesystem;
-    for (const char* name : {kMetadata, kConfig, kWeights}) note(fs::path(path) / name);
+    for (const char* name : {kMetadata, kConfig, kWeights, "assets"}) note(fs::path(path) / name);
     std::error_code error;
     const fs::path assets = fs::path(path) / "assets";
     if (!fs::is_directory(fs::symlink_status(assets, error))) return;
@@ -68,15 +68,15 @@ class FolderReader {
     if (error) fail<FileError>("its assets cannot be listed: {}.", error.message());
   }
 
+  std::uint64_t size() const { return size_; }
   const std::set<std::string>& names() const { return names_; }
   bool has(const std::string& name) const { return names_.contains(name); }
-  std::string read(const std::string& name, std::uint64_t max_size = UINT64_MAX) const {
+  std::string read(const std::string& name, Limit limit = &LoadLimits::file_bytes) const {
     if (!has(name)) fail<FileError>("the folder has no {}.", name);
     std::error_code error;
     if (std::filesystem::file_size(path_ + "/" + name, error) == 0) return {};
     const InputFile input(path_ + "/" + name);
-    if (input.size() > max_size)
-      fail<FileError>("{} is larger than {} bytes.", excerpt(name), max_size);
+    require_within(limit, input.size(), text("{} has {} bytes", excerpt(name), input.size()));
     return input.read(0, input.size());
   }
 
@@ -88,16 +88,24 @@ class FolderReader {
     if (is_symlink(status))
       fail<FileError>("{} is a link, which could lead out of the folder. Copy the file there.",
                       excerpt(name));
-    if (is_regular_file(status)) names_.insert(name);
+    if (!is_regular_file(status)) return;
+    names_.insert(name);
+    require_within(&LoadLimits::members, names_.size(), "the folder has too many members");
+    const std::uint64_t bytes = std::filesystem::file_size(file, error);
+    if (!error) size_ += bytes;
   }
 
   std::string path_;
   std::set<std::string> names_;
+  std::uint64_t size_ = 0;
 };
 
-/// `size` bounds what the assets may expand to.
 template <class Members>
-ModelFile read_archive(const Members& archive, std::uint64_t size) {
+ModelFile read_archive(const Members& archive) {
+  // Nothing is extracted here, but Keras would be handed the same file.
+  for (const std::string& name : archive.names()) {
+    if (!stays_inside(name)) fail<FileError>("its member {} leads out of it.", excerpt(name));
+  }
   if (!archive.has(kConfig)) {
     const bool arrays = !archive.names().empty() && archive.names().begin()->ends_with(".npy");
     fail<FileError>("it is {}, not a Keras model: it has no {}.",
@@ -105,7 +113,8 @@ ModelFile read_archive(const Members& archive, std::uint64_t size) {
   }
   std::string version;
   if (archive.has(kMetadata)) {
-    const Config metadata = parse_object(archive.read(kMetadata, kMaxJsonBytes), kMetadata);
+    const Config metadata =
+        parse_object(archive.read(kMetadata, &LoadLimits::config_bytes), kMetadata);
     if (const Config* found = metadata.find("keras_version")) version = found->as_string();
   }
   if (!archive.has(kWeights) && archive.has("model.weights.npz")) {
@@ -113,16 +122,14 @@ ModelFile read_archive(const Members& archive, std::uint64_t size) {
   }
   ModelFile file;
   file.format = ModelFormat::keras;
-  file.model_config = parse_object(archive.read(kConfig, kMaxJsonBytes), kConfig);
+  file.model_config = parse_object(archive.read(kConfig, &LoadLimits::config_bytes), kConfig);
   if (const Config* found = file.model_config.find("compile_config")) file.compile_config = *found;
   file.model_config.erase("compile_config");
   settle_configs(file, version, "");
   file.hdf5 = archive.read(kWeights);
-  std::uint64_t allowance = max_expanded_size(size);
   for (const std::string& name : archive.names()) {
     if (!name.starts_with(kAssetsFolder) || name.ends_with('/')) continue;
-    file.assets.push_back({name, archive.read(name, allowance)});
-    allowance -= file.assets.back().content.size();
+    file.assets.push_back({name, archive.read(name)});
   }
   return file;
 }
@@ -206,16 +213,20 @@ void require_model_kind(std::string_view start, std::uint64_t size) {
 ModelFile read_model_file(const std::string& path) {
   std::error_code error;
   if (std::filesystem::exists(path + "/" + kConfig, error) &&
-      std::filesystem::exists(path + "/" + kWeights, error))
-    return read_archive(FolderReader(path), 0);
+      std::filesystem::exists(path + "/" + kWeights, error)) {
+    const FolderReader folder(path);
+    note_file_size(folder.size());
+    return read_archive(folder);
+  }
   const InputFile input(path);
   require_model_kind(input.start(), input.size());
+  note_file_size(input.size());
   return read_model_bytes(input.read(0, input.size()));
 }
 
 ModelFile read_model_bytes(std::string bytes) {
   require_model_kind(std::string_view(bytes).substr(0, 32), bytes.size());
-  if (kind_of_file(bytes) == FileKind::zip) return read_archive(ArchiveReader(bytes), bytes.size());
+  if (kind_of_file(bytes) == FileKind::zip) return read_archive(ArchiveReader(bytes));
   ModelFile file;
   file.hdf5 = std::move(bytes);
   read_attributes(file);
@@ -223,6 +234,7 @@ ModelFile read_model_bytes(std::string bytes) {
 }
 
 Config read_architecture(std::string_view json) {
+  note_file_size(json.size());
   ModelFile file;
   file.model_config = parse_object(json, "The architecture");
   const Config* found = file.model_config.find("keras_version");

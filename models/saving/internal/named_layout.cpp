@@ -1,3 +1,4 @@
+#include <cornu/framework/internal/budget.h>
 #include <cornu/models/saving/internal/layouts.h>
 
 #include <algorithm>
@@ -35,6 +36,7 @@ std::vector<std::string> listed_in(const Hdf5Reader& file, const std::string& gr
   const auto append = [&](const std::string& name) {
     const std::optional<std::vector<std::string>> names = file.strings(group, name);
     if (!names) return false;
+    spend(Cost::bytes, names->size(), sizeof(std::string) + group.size());
     for (const std::string& member : *names) paths.push_back(child_path(group, member));
     return true;
   };

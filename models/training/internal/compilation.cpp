@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/internal/model_state.h>
 
@@ -74,7 +75,11 @@ std::vector<Metrics> spread_metrics(const PerOutput<Metrics>& given, const Names
 /// Adds `stem` to `taken`, with a number if it is there already.
 std::string claim(Names& taken, const std::string& stem) {
   std::string name = stem;
-  for (int repeat = 1; contains(taken, name); ++repeat) name = text("{}_{}", stem, repeat);
+  spend(Cost::glances, taken.size());
+  for (int repeat = 1; contains(taken, name); ++repeat) {
+    spend(Cost::glances, taken.size());
+    name = text("{}_{}", stem, repeat);
+  }
   return taken.emplace_back(std::move(name));
 }
 

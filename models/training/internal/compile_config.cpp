@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/internal/model_state.h>
@@ -138,6 +139,7 @@ PerOutput<Metrics> read_metrics(const Config* config, const Model& model, const 
     // Before Keras 3, one list could serve every output.
     const bool one_each =
         config->is_list() && (outputs == 0 || config->as_list().size() == outputs);
+    if (!one_each) spend(Cost::operations, outputs, leaves_of(*config).size());
     entries =
         one_each ? config->as_list() : std::vector(std::max<std::size_t>(outputs, 1), *config);
   }

@@ -210,7 +210,7 @@ TEST_F(ChangedKernel, MustHoldWrittenNumbersOfTheRightShape) {
     constexpr hsize_t kHuge[] = {1000000, 1000000};
     create(file, properties, H5T_IEEE_F32LE, kHuge);
   }));
-  EXPECT_TRUE(is_refused("nesting", [](hid_t file, hid_t) {
+  EXPECT_TRUE(is_refused("in itself", [](hid_t file, hid_t) {
     check(H5Lcreate_hard(file, "layers", file, kKernel, H5P_DEFAULT, H5P_DEFAULT));
   }));
 }
