@@ -44,7 +44,7 @@ HWY_NOINLINE HWY_FLATTEN void weigh_cells(const Mixing m, const Cell* cells,
   for (; channel + kVectors * kLanes <= m.width; channel += kVectors * kLanes) {
     weigh_channels<kVectors>(Tag(), m, sources, cells, taps, channel);
   }
-  for_each_vector<float>(channel, m.width, [&](auto d, std::int64_t i) HWY_ATTR {
+  for_channels(channel, m.width, [&](auto d, std::int64_t i) HWY_ATTR {
     weigh_channels<1>(d, m, sources, cells, taps, i);
   });
 }
@@ -55,7 +55,7 @@ HWY_NOINLINE HWY_FLATTEN void correlate_cells(const Correlation c, const Cell* c
   const float* sources[kCells];
 #pragma GCC unroll 8
   for (int cell = 0; cell < kCells; ++cell) sources[cell] = c.x + cells[cell].source;
-  for_each_vector<float>(0, c.width, [&](auto d, std::int64_t channel) HWY_ATTR {
+  for_channels(0, c.width, [&](auto d, std::int64_t channel) HWY_ATTR {
     hn::Vec<decltype(d)> dy[kCells];
     auto total = hn::Zero(d);
 #pragma GCC unroll 8
@@ -93,14 +93,20 @@ void correlate_patch(const Correlation& correlation, const Patch& patch) {
   for_each_cell(correlation, patch, 8, correlate_cells<8>, correlate_cells<1>);
 }
 
-/// Calls `body(d, input, at)` for each vector of the patch's output, which lies at `at`, and whose
-/// first tap lies at `input`.
-template <class Body>
+/// Calls `body(d, tile, input, at)` for stretches of the patch's output, which lie at `at`, and
+/// whose first tap lies at `input`. The zeroed `tile` has a vector for each of theirs: kVectors, or
+/// one.
+template <int kVectors, class Body>
 HWY_INLINE HWY_FLATTEN void for_each_window(const Pooling& p, const Patch& patch,
                                             const Body& body) {
   for (const Cell cell : patch.cells) {
-    for_each_vector<float>(0, p.channels, [&](auto d, std::int64_t channel) HWY_ATTR {
-      body(d, p.input + cell.source + channel, cell.target + channel);
+    std::int64_t channel = 0;
+    for (; kVectors > 1 && channel + kVectors * kLanes <= p.channels;
+         channel += kVectors * kLanes) {
+      body(Tag(), Tile<1, kVectors>(), p.input + cell.source + channel, cell.target + channel);
+    }
+    for_channels(channel, p.channels, [&](auto d, std::int64_t i) HWY_ATTR {
+      body(d, Tile<1, 1, decltype(d)>(), p.input + cell.source + i, cell.target + i);
     });
   }
 }
@@ -108,26 +114,27 @@ HWY_INLINE HWY_FLATTEN void for_each_window(const Pooling& p, const Patch& patch
 /// Winner is void if they are not wanted.
 template <class Winner>
 HWY_NOINLINE HWY_FLATTEN void take_maxima(const Pooling p, const Patch patch, Winner* winners) {
-  for_each_window(p, patch, [&](auto d, const float* x, std::int64_t at) HWY_ATTR {
-    const hn::RebindToSigned<decltype(d)> di;
-    auto best = hn::LoadU(d, x);
-    auto number = hn::Zero(di), winner = number;
-    for (const Tap& tap : patch.taps.subspan(1)) {
-      const auto value = hn::LoadU(d, x + tap.source);
-      // NaN wins, and of equal values the first.
-      const auto wins = hn::AndNot(hn::Ge(best, value), hn::Eq(best, best));
-      best = hn::IfThenElse(wins, value, best);
-      number = hn::Add(number, hn::Set(di, 1));
-      winner = hn::IfThenElse(hn::RebindMask(di, wins), number, winner);
-    }
-    hn::StoreU(best, d, p.output + at);
-    if constexpr (std::is_same_v<Winner, std::uint8_t>) {
-      const hn::Rebind<Winner, decltype(d)> narrow;
-      hn::StoreU(hn::DemoteTo(narrow, winner), narrow, winners + at);
-    } else if constexpr (!std::is_void_v<Winner>) {
-      hn::StoreU(winner, di, winners + at);
-    }
-  });
+  for_each_window<1>(p, patch,
+                     [&](auto d, auto&& /*tile*/, const float* x, std::int64_t at) HWY_ATTR {
+                       const hn::RebindToSigned<decltype(d)> di;
+                       auto best = hn::LoadU(d, x);
+                       auto number = hn::Zero(di), winner = number;
+                       for (const Tap& tap : patch.taps.subspan(1)) {
+                         const auto value = hn::LoadU(d, x + tap.source);
+                         // NaN wins, and of equal values the first.
+                         const auto wins = hn::AndNot(hn::Ge(best, value), hn::Eq(best, best));
+                         best = hn::IfThenElse(wins, value, best);
+                         number = hn::Add(number, hn::Set(di, 1));
+                         winner = hn::IfThenElse(hn::RebindMask(di, wins), number, winner);
+                       }
+                       hn::StoreU(best, d, p.output + at);
+                       if constexpr (std::is_same_v<Winner, std::uint8_t>) {
+                         const hn::Rebind<Winner, decltype(d)> narrow;
+                         hn::StoreU(hn::DemoteTo(narrow, winner), narrow, winners + at);
+                       } else if constexpr (!std::is_void_v<Winner>) {
+                         hn::StoreU(winner, di, winners + at);
+                       }
+                     });
 }
 
 template <class D>
@@ -142,32 +149,47 @@ HWY_INLINE hn::Vec<D> LoadWinners(D d, const std::uint8_t* winners) {
 template <class Winner>
 HWY_NOINLINE HWY_FLATTEN void send_to_winners(const Pooling p, const Patch patch,
                                               const Winner* winners) {
-  for_each_window(p, patch, [&](auto d, float* dx, std::int64_t at) HWY_ATTR {
+  for_each_window<4>(p, patch, [&](auto d, auto&& tile, float* dx, std::int64_t at) HWY_ATTR {
     const hn::RebindToSigned<decltype(d)> di;
-    const auto dy = hn::LoadU(d, p.output + at);
-    auto ahead = LoadWinners(di, winners + at);
-    for (const Tap& tap : patch.taps) {
-      const auto won = hn::RebindMask(d, hn::Eq(ahead, hn::Zero(di)));
-      AddTo(d, hn::IfThenElseZero(won, dy), dx + tap.source);
-      ahead = hn::Sub(ahead, hn::Set(di, 1));
+    tile.for_each([&](int /*row*/, int vector, auto& winner) HWY_ATTR {
+      winner = hn::BitCast(d, LoadWinners(di, winners + at + vector * kLanes));
+    });
+    auto number = hn::Zero(di);
+    for (const Tap tap : patch.taps) {
+      tile.for_each([&](int /*row*/, int vector, auto& winner) HWY_ATTR {
+        const auto won = hn::RebindMask(d, hn::Eq(hn::BitCast(di, winner), number));
+        const auto dy = hn::LoadU(d, p.output + at + vector * kLanes);
+        AddTo(d, hn::IfThenElseZero(won, dy), dx + tap.source + vector * kLanes);
+      });
+      number = hn::Add(number, hn::Set(di, 1));
     }
   });
 }
 
 HWY_NOINLINE HWY_FLATTEN void take_averages(const Pooling p, const Patch patch) {
   const auto count = static_cast<float>(patch.taps.size());
-  for_each_window(p, patch, [&](auto d, const float* x, std::int64_t at) HWY_ATTR {
-    auto sum = hn::Zero(d);
-    for (const Tap& tap : patch.taps) sum = hn::Add(sum, hn::LoadU(d, x + tap.source));
-    hn::StoreU(hn::Div(sum, hn::Set(d, count)), d, p.output + at);
+  for_each_window<4>(p, patch, [&](auto d, auto&& tile, const float* x, std::int64_t at) HWY_ATTR {
+    for (const Tap tap : patch.taps) {
+      tile.for_each([&](int /*row*/, int vector, auto& sum) HWY_ATTR {
+        sum = hn::Add(sum, hn::LoadU(d, x + tap.source + vector * kLanes));
+      });
+    }
+    tile.for_each([&](int /*row*/, int vector, auto& sum) HWY_ATTR {
+      hn::StoreU(hn::Div(sum, hn::Set(d, count)), d, p.output + at + vector * kLanes);
+    });
   });
 }
 
 HWY_NOINLINE HWY_FLATTEN void share_out(const Pooling p, const Patch patch) {
   const auto count = static_cast<float>(patch.taps.size());
-  for_each_window(p, patch, [&](auto d, float* dx, std::int64_t at) HWY_ATTR {
-    const auto share = hn::Div(hn::LoadU(d, p.output + at), hn::Set(d, count));
-    for (const Tap& tap : patch.taps) AddTo(d, share, dx + tap.source);
+  for_each_window<4>(p, patch, [&](auto d, auto&& tile, float* dx, std::int64_t at) HWY_ATTR {
+    tile.for_each([&](int /*row*/, int vector, auto& share) HWY_ATTR {
+      share = hn::Div(hn::LoadU(d, p.output + at + vector * kLanes), hn::Set(d, count));
+    });
+    for (const Tap tap : patch.taps) {
+      tile.for_each([&](int /*row*/, int vector, auto& share)
+                        HWY_ATTR { AddTo(d, share, dx + tap.source + vector * kLanes); });
+    }
   });
 }
 

@@ -12,17 +12,29 @@
 #include <cstdint>
 
 #include <cornu/backends/cpu/kernels/binary-inl.h>
-#include <cornu/backends/cpu/kernels/loops-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace cornu::internal::cpu::sliding::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using cpu::HWY_NAMESPACE::for_each_vector;
 
 using Tag = hn::ScalableTag<float>;
 using Vector = hn::Vec<Tag>;
 constexpr std::int64_t kLanes = hn::MaxLanes(Tag());
+
+/// Calls `body(d, i)` for whole vectors in [begin, end), then for fours, and then for single lanes.
+/// Channels are often so few that the rest is most of the work.
+template <class Body>
+HWY_INLINE HWY_FLATTEN void for_channels(std::int64_t begin, std::int64_t end, const Body& body) {
+  std::int64_t i = begin;
+  for (; i + kLanes <= end; i += kLanes) body(Tag(), i);
+  if constexpr (kLanes > 4) {
+    for (; i + 4 <= end; i += 4) body(hn::CappedTag<float, 4>(), i);
+  }
+  if constexpr (kLanes > 1) {
+    for (; i < end; ++i) body(hn::CappedTag<float, 1>(), i);
+  }
+}
 
 /// Sums that stay in registers.
 template <int kRows, int kVectors, class D = Tag>

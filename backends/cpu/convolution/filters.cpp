@@ -134,9 +134,9 @@ Buffer pack(const Windows& windows, Direction direction, const Strips& strips, c
 }
 
 /// Work that is shared by strips, and each range of strips by cells.
-struct Team {
+struct Shares {
   /// The more parts `by_strips` has, the fewer weights each thread reads.
-  Team(std::int64_t threads, const Strips& strips, bool by_strips) : strips_(strips.count) {
+  Shares(std::int64_t threads, const Strips& strips, bool by_strips) : strips_(strips.count) {
     if (by_strips && threads > 1) {
       strip_parts = std::min(threads, strips_);
       while (threads % strip_parts != 0) --strip_parts;
@@ -175,12 +175,12 @@ void filter_packed(const Windows& windows, const Filtering& f, const Strips& str
   const std::int64_t weight_count = strips.count * strips.size;
   const std::int64_t threads =
       threads_for(windows, f.direction == Direction::forward ? strips.depth : strips.width);
-  const Team team(threads, strips, threads > 1 && weight_count > windows.output.count());
+  const Shares shares(threads, strips, threads > 1 && weight_count > windows.output.count());
   const std::int64_t at_once = weight_count <= kCachedWeights
                                    ? strips.count
                                    : std::max<std::int64_t>(kCachedWeights / strips.size, 1);
-  team.run([&](std::int64_t part, std::int64_t begin, std::int64_t end) {
-    const Walk walk = cached_walk(windows, f.direction, part, team.cell_parts);
+  shares.run([&](std::int64_t part, std::int64_t begin, std::int64_t end) {
+    const Walk walk = cached_walk(windows, f.direction, part, shares.cell_parts);
     for (; begin < end; begin += at_once) {
       for_each_patch(windows, walk, [&](const Patch& patch) {
         const auto mix_group = [&](std::int64_t strip, std::int64_t group, std::int64_t channel,
@@ -289,11 +289,11 @@ void weight_gradients(const Windows& windows, const float* x, const float* dy, c
   const bool depthwise = is_depthwise(windows);
   const Strips strips(windows, Direction::forward);
   const std::int64_t filters = windows.output.back(), count = windows.kernel().count();
-  const Team team(threads_for(windows, depthwise ? kDepthwiseTerm : strips.depth), strips,
-                  !depthwise && count > kCachedWeights);
-  const PartialSums kernels(dkernel, count, team.cell_parts),
-      biases(dbias, filters, team.cell_parts);
-  team.run([&](std::int64_t part, std::int64_t begin, std::int64_t end) {
+  const Shares shares(threads_for(windows, depthwise ? kDepthwiseTerm : strips.depth), strips,
+                      !depthwise && count > kCachedWeights);
+  const PartialSums kernels(dkernel, count, shares.cell_parts),
+      biases(dbias, filters, shares.cell_parts);
+  shares.run([&](std::int64_t part, std::int64_t begin, std::int64_t end) {
     const auto filters_from = [&](std::int64_t group, std::int64_t at, std::int64_t width) {
       return Correlation{x + group * strips.depth,
                          dy + at,
@@ -305,7 +305,7 @@ void weight_gradients(const Windows& windows, const float* x, const float* dy, c
                          filters};
     };
     const std::int64_t batch = windows.input.front();
-    const Walk walk{Direction::forward, 0, batch, batch, part, team.cell_parts};
+    const Walk walk{Direction::forward, 0, batch, batch, part, shares.cell_parts};
     for_each_patch(windows, walk, [&](const Patch& patch) {
       if (depthwise) return correlate_depthwise(filters_from(0, 0, filters), patch);
       strips.for_each_group(

@@ -33,7 +33,7 @@ HWY_INLINE void add_terms(Tile<kRows, kVectors>& tile, const float* const (&rows
 
 HWY_NOINLINE HWY_FLATTEN void finish_edge(const Mixing& m, const float* sums, std::int64_t column,
                                           float* target) {
-  for_each_vector<float>(column, m.width, [&](auto d, std::int64_t i) HWY_ATTR {
+  for_channels(column, m.width, [&](auto d, std::int64_t i) HWY_ATTR {
     hn::StoreU(Finish(d, hn::LoadU(d, sums + (i - column)), m.bias, i, m.rectifies), d, target + i);
   });
 }
@@ -157,7 +157,7 @@ HWY_NOINLINE HWY_FLATTEN void fill_panel(const Correlation c, std::span<const Ce
       hn::Store(Gated(Tag(), c.dy, c.gate, at), Tag(), row);
       hn::Store(Gated(Tag(), c.dy, c.gate, at + kLanes), Tag(), row + kLanes);
     } else {
-      for_each_vector<float>(0, width, [&](auto d, std::int64_t i) HWY_ATTR {
+      for_channels(0, width, [&](auto d, std::int64_t i) HWY_ATTR {
         hn::StoreU(Gated(d, c.dy, c.gate, at + i), d, row + i);
       });
     }
@@ -219,7 +219,7 @@ HWY_NOINLINE HWY_FLATTEN void correlate_tile(std::span<const KernelRow> rows, co
   float edge[kRows][kVectors * kLanes];
   tile.spill(edge);
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    for_each_vector<float>(0, panel.width, [&](auto d, std::int64_t i) HWY_ATTR {
+    for_channels(0, panel.width, [&](auto d, std::int64_t i) HWY_ATTR {
       AddTo(d, hn::LoadU(d, edge[row] + i), rows[row].dkernel + i);
     });
   }

@@ -208,8 +208,8 @@ TEST(Pooling, GivesTheGenericResultsForRandomWindows) {
 
 TEST(Pooling, GivesTheGenericResultsForLargeWindowsAndInputs) {
   expect_the_generic_pools(
-      windows_of({20, 20, 21, 19}, {3, 3}, 19, {.strides = 2, .padding = "same"}));
-  expect_the_generic_pools(windows_of({1, 300, 11}, {290}, 11, {.strides = 7}));
+      windows_of({14, 14, 15, 85}, {3, 3}, 85, {.strides = 2, .padding = "same"}));
+  expect_the_generic_pools(windows_of({1, 300, 85}, {290}, 85, {.strides = 7}));
 }
 
 TEST(Pooling, SendsTheGradientToAWinnerFarIntoItsWindow) {
