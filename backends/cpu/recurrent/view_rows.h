@@ -10,6 +10,7 @@ namespace cornu::internal::cpu {
 template <class T>
 class Rows {
  public:
+  Rows() = default;
   explicit Rows(const View& view) : data_(view.as<T>()) {
     if (data_ == nullptr) return;
     outer_stride_ = view.shape[0] > 1 ? view.strides[0] : 0;
@@ -23,7 +24,7 @@ class Rows {
   }
 
  private:
-  T* data_;
+  T* data_ = nullptr;
   std::int64_t outer_stride_ = 0;
   std::int64_t inner_stride_ = 0;
 };

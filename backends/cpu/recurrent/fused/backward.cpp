@@ -2,9 +2,13 @@
 
 #include <cornu/backends/cpu/recurrent/fused/packing.h>
 #include <cornu/backends/cpu/recurrent/fused/passes.h>
+#include <cornu/backends/cpu/recurrent/fused/worker.h>
 
 namespace cornu::internal::cpu::fused {
 namespace {
+
+/// How many slots ahead memory is fetched, where bands are small.
+constexpr std::int64_t kLeastLead = 8;
 
 /// Takes one group of rows back through the sequence in one direction.
 template <class T>
@@ -25,7 +29,8 @@ class GroupBackward {
         d_output_(gradients.output),
         dh_(sweep.load_state(group, gradients.final_h)),
         dc_(sweep.load_state(group, gradients.final_c)),
-        undropped_(dropout_.present() ? kMaxBandSize : 0, layout_.block_width) {}
+        undropped_(dropout_.present() ? kMaxBandSize : 0, layout_.block_width),
+        worker_(sweep, sweep.sharing.column_parts) {}
 
   void run() {
     if (d_output_.present() && !spec_.return_sequences) add_last_output_gradients();
@@ -50,7 +55,6 @@ class GroupBackward {
   void add_output_gradients(const Band& band) {
     for (std::int64_t i = 0; i < band.size; ++i) {
       auto [row, t] = sweep_.schedule.slots[band.first_slot + i];
-      sweep_.prefetch(d_output_, band.first_slot + i - band.size, layout_.units);
       do {
         kernels_.add(d_output_.at(row, t), nullptr, layout_.units, dh_.row(band.first_member + i));
         t = reading_.after(t);
@@ -60,6 +64,9 @@ class GroupBackward {
 
   void step(const Band& band) {
     const Matrix<T> records = sweep_.records.from(band.first_slot);
+    worker_.expect(band.first_slot - std::max(band.size, kLeastLead), band.size,
+                   band.size * layout_.block_width * layout_.column(layout_.gates), {},
+                   spec_.return_sequences ? d_output_ : Rows<const T>());
     from_end_ = !from_end_;
     for (const GateSpan* span = layout_.recurrent_spans.end();
          span != layout_.recurrent_spans.begin();) {
@@ -71,14 +78,14 @@ class GroupBackward {
 
   void add_operand_gradient(const GateSpan& span, const Band& band, Matrix<T> records) {
     const Matrix<T> total = (span.reads_reset_h ? dc_ : dh_).from(band.first_member);
-    kernels_.multiply({.rows = band.size,
-                       .depth = layout_.column(span.gate_count),
-                       .strips = layout_.block_strips,
-                       .left = records.from(0, layout_.column(span.block)),
-                       .right = weights_.from(0, layout_.column(span.first_gate) * kernels_.lanes),
-                       .addend = dropout_.present() ? Matrix<T>() : total,
-                       .out = dropout_.present() ? undropped_.from(0) : total,
-                       .from_end = from_end_});
+    worker_.multiply({.rows = band.size,
+                      .depth = layout_.column(span.gate_count),
+                      .strips = layout_.block_strips,
+                      .left = records.from(0, layout_.column(span.block)),
+                      .right = weights_.from(0, layout_.column(span.first_gate) * kernels_.lanes),
+                      .addend = dropout_.present() ? Matrix<T>() : total,
+                      .out = dropout_.present() ? undropped_.from(0) : total,
+                      .from_end = from_end_});
     for (std::int64_t i = 0; dropout_.present() && i < band.size; ++i) {
       const std::int64_t row = group_.members[band.first_member + i];
       kernels_.add(undropped_.row(i), dropout_.at(span.first_gate, row), layout_.units,
@@ -96,6 +103,7 @@ class GroupBackward {
   const Reading reading_;
   const Rows<const T> dropout_, d_output_;
   const OwnedMatrix<T> dh_, dc_, undropped_;
+  Worker<T> worker_;
   bool from_end_ = false;
 };
 

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <numeric>
 #include <span>
 
 #include <cornu/backends/cpu/parallel.h>
 #include <cornu/backends/cpu/recurrent/fused/packing.h>
 #include <cornu/backends/cpu/recurrent/fused/passes.h>
+#include <cornu/backends/cpu/recurrent/fused/worker.h>
 
 namespace cornu::internal::cpu::fused {
 namespace {
@@ -37,7 +37,8 @@ class GroupForward {
         h_(sweep.load_state(group, direction.initial_h)),
         c_(sweep.load_state(group, direction.initial_c)),
         operand_(chunk_capacity_, std::max(layout_.features, layout_.units)),
-        chunk_records_(call.will_differentiate ? 0 : chunk_capacity_, layout_.record_width()) {}
+        chunk_records_(call.will_differentiate ? 0 : chunk_capacity_, layout_.record_width()),
+        worker_(sweep, sweep.sharing.column_parts) {}
 
   void run() {
     // The input product is made for a chunk of steps at a time: enough to be a large product, and
@@ -62,6 +63,9 @@ class GroupForward {
     const std::int64_t first_slot = bands.front().first_slot;
     const Matrix<T> records =
         call_.will_differentiate ? sweep_.records.from(first_slot) : chunk_records_.from(0);
+    worker_.expect(
+        first_slot + slots, slots, slots * layout_.slot_cost(), input_,
+        call_.spec.return_sequences ? Rows<const T>(direction_.output) : Rows<const T>());
     for (const GateSpan& span : layout_.input_spans) {
       multiply_inputs(span, first_slot, slots, records);
     }
@@ -72,24 +76,23 @@ class GroupForward {
                        Matrix<T> records) {
     for (std::int64_t i = 0; i < slots; ++i) {
       const Slot slot = sweep_.schedule.slots[first_slot + i];
-      sweep_.prefetch(input_, first_slot + i + kPrefetchDistance, layout_.features);
       kernels_.assign(input_.at(slot.row, slot.step), input_dropout_.at(span.first_gate, slot.row),
                       layout_.features, operand_.row(i));
     }
-    kernels_.multiply({.rows = slots,
-                       .depth = layout_.features,
-                       .strips = span.gate_count * layout_.block_strips,
-                       .left = operand_,
-                       .right = weights_.kernel->from(span.first_gate * layout_.block_strips),
-                       .addend = bias_of(span),
-                       .out = records.from(0, layout_.column(span.block))});
+    worker_.multiply({.rows = slots,
+                      .depth = layout_.features,
+                      .strips = span.gate_count * layout_.block_strips,
+                      .left = operand_,
+                      .right = weights_.kernel->from(span.first_gate * layout_.block_strips),
+                      .addend = bias_of(span),
+                      .out = records.from(0, layout_.column(span.block))});
   }
 
   void step(const Band& band, Matrix<T> records) {
     from_end_ = !from_end_;
     for (const GateSpan& span : layout_.recurrent_spans) {
       const Matrix<T> out = records.from(0, layout_.column(span.block));
-      kernels_.multiply(
+      worker_.multiply(
           {.rows = band.size,
            .depth = layout_.units,
            .strips = span.gate_count * layout_.block_strips,
@@ -103,7 +106,6 @@ class GroupForward {
     if (!call_.spec.return_sequences) return;
     for (std::int64_t i = 0; i < band.size; ++i) {
       const Slot slot = sweep_.schedule.slots[band.first_slot + i];
-      sweep_.prefetch(output_, band.first_slot + i + band.size, layout_.units);
       kernels_.assign(h_.row(band.first_member + i), nullptr, layout_.units,
                       output_.at(slot.row, slot.step));
     }
@@ -169,34 +171,23 @@ class GroupForward {
   const Rows<T> output_;
   const std::int64_t chunk_capacity_;
   const OwnedMatrix<T> h_, c_, operand_, chunk_records_;
+  Worker<T> worker_;
   bool from_end_ = false;
 };
-
-/// How many threads the call is worth. The mask has no say, since sizes of scratch follow from
-/// this.
-std::int64_t threads_for(const RecurrentCall& call, const Layout& layout) {
-  const Reading reading(call, false);
-  const std::int64_t slots = reading.rows() * reading.steps();
-  return std::min(part_count(slots * call.direction_count * layout.slot_cost(), kWorkPerThread),
-                  reading.rows() * call.direction_count);
-}
 
 }  // namespace
 
 template <class T>
 Sweeps<T> run_forward(const RecurrentCall& call) {
   const Kernels<T>& kernels = best_kernels<T>();
-  const std::int64_t threads = threads_for(call, Layout(call, call.directions[0], kernels.lanes));
-  // Threads share out the directions before the rows, so that each reads only one set of weights.
-  const std::int64_t groups = threads / std::gcd(threads, call.direction_count);
-
+  const Sharing sharing = share_steps(call, Layout(call, call.directions[0], kernels.lanes));
   Sweeps<T> sweeps;
   std::array<ForwardWeights<T>, 2> weights;
   for (int d = 0; d < call.direction_count; ++d) {
     const RecurrentDirection& direction = call.directions[d];
     Sweep<T>& sweep = sweeps[d].emplace(
         Sweep<T>{kernels, Layout(call, direction, kernels.lanes),
-                 make_schedule(Reading(call, direction.reverse), groups), threads});
+                 make_schedule(Reading(call, direction.reverse), sharing.groups), sharing});
     if (call.will_differentiate) {
       sweep.records = OwnedMatrix<T>(sweep.schedule.slot_count(), sweep.layout.record_width());
     }

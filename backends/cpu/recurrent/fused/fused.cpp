@@ -16,6 +16,7 @@ struct SavedSweeps final : SavedState {
 
 template <class T>
 std::unique_ptr<SavedState> forward_as(const RecurrentCall& call) {
+  if (run_as_single_row<T>(call)) return nullptr;
   Sweeps<T> sweeps = run_forward<T>(call);
   if (!call.will_differentiate) return nullptr;
   return std::make_unique<SavedSweeps<T>>(std::move(sweeps));

@@ -24,6 +24,7 @@ class GateSpans {
  public:
   const GateSpan* begin() const { return spans_.data(); }
   const GateSpan* end() const { return spans_.data() + size_; }
+  int size() const { return size_; }
 
   /// Adds `span`, or with `by_gate` one for each of its gates.
   void add(const GateSpan& span, bool by_gate);

@@ -1,7 +1,9 @@
 #include <cornu/backends/cpu/recurrent/fused/packing.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include <cornu/backends/cpu/kernels/matrix.h>
 #include <cornu/backends/cpu/parallel.h>
 #include <cornu/backends/cpu/weight_cache.h>
 
@@ -41,19 +43,19 @@ OwnedMatrix<T> transpose_into_strips(const View& weights, const Gates& gates, st
   const std::int64_t strip_count = (rows + lanes - 1) / lanes;
   const std::int64_t strip_size = gates.count * gates.strips * lanes * lanes;
   OwnedMatrix<T> strips(strip_count, strip_size);
-  const auto transpose = [&](std::int64_t strip) {
-    std::fill_n(strips.row(strip), strip_size, T{0});
+  const auto fill = [&](std::int64_t strip) {
+    const std::int64_t used_lanes = std::min(lanes, rows - strip * lanes);
+    const bool has_padding = used_lanes < lanes || gates.units < gates.strips * lanes;
+    if (has_padding) std::fill_n(strips.row(strip), strip_size, T{0});
     for (int gate = 0; gate < gates.count; ++gate) {
-      T* const out = strips.row(strip) + gate * gates.strips * lanes * lanes;
-      for (std::int64_t lane = 0; lane < std::min(lanes, rows - strip * lanes); ++lane) {
-        const T* const in = source.row(strip * lanes + lane) + gate * gates.units;
-        for (std::int64_t unit = 0; unit < gates.units; ++unit) out[unit * lanes + lane] = in[unit];
-      }
+      transpose(source.row(strip * lanes) + gate * gates.units, source.pitch,
+                strips.row(strip) + gate * gates.strips * lanes * lanes, lanes, gates.units,
+                used_lanes, sizeof(T));
     }
   };
   parallel_for(strip_count, kElementsPerThread / strip_size,
                [&](std::int64_t first, std::int64_t last) {
-                 for (std::int64_t strip = first; strip < last; ++strip) transpose(strip);
+                 for (std::int64_t strip = first; strip < last; ++strip) fill(strip);
                });
   return strips;
 }
@@ -106,6 +108,17 @@ PackedWeights<T> pack_bias(const View& bias, const Layout& layout, const Kernels
                  [&] { return sum_biases(bias, layout, kernels); });
 }
 
+template <class T>
+bool is_known_finite(const View& weights) {
+  return weights.cache != nullptr && *cached_copy(weights, WeightForm::strips, {sizeof(T)}, [&] {
+           const T* const values = weights.as<const T>();
+           return std::all_of(values, values + weights.shape.count(),
+                              [](T value) { return std::isfinite(value); });
+         });
+}
+
+template bool is_known_finite<float>(const View&);
+template bool is_known_finite<double>(const View&);
 template PackedWeights<float> pack_weights(const View&, int, const Kernels<float>&);
 template PackedWeights<double> pack_weights(const View&, int, const Kernels<double>&);
 template PackedWeights<float> pack_transposed_weights(const View&, int, const Kernels<float>&);

@@ -30,4 +30,8 @@ PackedWeights<T> pack_transposed_weights(const View& weights, int gates, const K
 template <class T>
 PackedWeights<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels);
 
+/// Whether all weights are finite. False too if the view has no cache to remember that in.
+template <class T>
+bool is_known_finite(const View& weights);
+
 }  // namespace cornu::internal::cpu::fused

@@ -6,6 +6,11 @@ namespace cornu::internal::cpu::fused {
 
 // The passes of the fused loop, in the order they run, for float and double.
 
+/// Runs inference on one row with no mask, at the least fixed cost. False if the call is another
+/// kind, or is worth several threads.
+template <class T>
+bool run_as_single_row(const RecurrentCall& call);
+
 /// Writes the outputs and final states.
 template <class T>
 Sweeps<T> run_forward(const RecurrentCall& call);

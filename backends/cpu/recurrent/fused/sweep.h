@@ -9,14 +9,10 @@
 #include <cornu/backends/cpu/recurrent/fused/layout.h>
 #include <cornu/backends/cpu/recurrent/fused/owned_matrix.h>
 #include <cornu/backends/cpu/recurrent/fused/schedule.h>
+#include <cornu/backends/cpu/recurrent/fused/sharing.h>
 #include <cornu/backends/cpu/recurrent/view_rows.h>
 
 namespace cornu::internal::cpu::fused {
-
-/// Fewer multiply-adds than this do not pay for waking a thread.
-inline constexpr std::int64_t kWorkPerThread = 1 << 20;
-/// How many slots ahead a loop that does little for each one prefetches.
-inline constexpr std::int64_t kPrefetchDistance = 4;
 
 /// One direction's way through the sequence, and what it keeps for the way back.
 template <class T>
@@ -24,7 +20,7 @@ struct Sweep {
   const Kernels<T>& kernels;
   Layout layout;
   Schedule schedule;
-  std::int64_t threads;         ///< How many share the groups of all directions.
+  Sharing sharing;
   OwnedMatrix<T> records = {};  ///< One a slot, if the call will be differentiated.
 
   /// A step of `band`, whose group's states are `h` and `c`.
@@ -40,17 +36,6 @@ struct Sweep {
             .records = band_records,
             .h = h.from(band.first_member),
             .c = c.from(band.first_member)};
-  }
-
-  /// Asks early for the row of `sequence` at `slot`, if there is such a slot. Consecutive slots lie
-  /// far apart in it, so the processor would not guess. GCC drops the call unless it is inlined.
-  template <class Element>
-  [[gnu::always_inline]] void prefetch(const Rows<Element>& sequence, std::int64_t slot,
-                                       std::int64_t width) const {
-    constexpr std::int64_t kLine = 64 / sizeof(T);
-    if (slot < 0 || slot >= schedule.slot_count()) return;
-    const T* const row = sequence.at(schedule.slots[slot].row, schedule.slots[slot].step);
-    for (std::int64_t i = 0; i < width; i += kLine) __builtin_prefetch(row + i);
   }
 
   /// A state with a row for each member of `group`, from a (B, H) view that is zero if absent.
@@ -80,9 +65,8 @@ using Sweeps = std::array<std::optional<Sweep<T>>, 2>;
 template <class T, class Function>
 void for_each_group(const RecurrentCall& call, const Sweeps<T>& sweeps, const Function& function) {
   const std::int64_t groups = std::ssize(sweeps[0]->schedule.groups);
-  const std::int64_t threads = sweeps[0]->threads;
+  const std::int64_t threads = sweeps[0]->sharing.threads;
   parallel_tasks(threads, [&](std::int64_t thread) {
-    const FlushSubnormals flush;
     for (std::int64_t task = thread; task < groups * call.direction_count; task += threads) {
       const int direction = static_cast<int>(task / groups);
       function(direction, sweeps[direction]->schedule.groups[task % groups]);

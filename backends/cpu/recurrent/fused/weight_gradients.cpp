@@ -4,6 +4,7 @@
 
 #include <cornu/backends/cpu/parallel.h>
 #include <cornu/backends/cpu/recurrent/fused/passes.h>
+#include <cornu/backends/cpu/recurrent/fused/worker.h>
 
 namespace cornu::internal::cpu::fused {
 namespace {
@@ -64,9 +65,15 @@ class WeightGradients {
     const OwnedMatrix<T> d_gates(layout_.gradient_blocks * layout_.block_strips,
                                  capacity * kernels_.lanes);
     const OwnedMatrix<T> operand(capacity, std::max(layout_.features, layout_.units));
+    Worker<T> worker(sweep_);
     for (std::int64_t first = slots.first; first < slots.last; first += capacity) {
-      const Chunk chunk{
-          {first, std::min(slots.last, first + capacity)}, first == slots.first, d_gates, operand};
+      worker.expect(first + capacity, capacity, capacity * layout_.slot_cost() / row_parts_ + 1,
+                    input_, {});
+      const Chunk chunk{{first, std::min(slots.last, first + capacity)},
+                        first == slots.first,
+                        d_gates,
+                        operand,
+                        worker};
       add_chunk(chunk, task % row_parts_, sums_[task / row_parts_]);
     }
   }
@@ -93,6 +100,7 @@ class WeightGradients {
     bool is_first;
     Strips<T> d_gates;
     Matrix<T> operand;
+    Worker<T>& worker;
   };
 
   void add_chunk(const Chunk& chunk, std::int64_t row_part, const PartialSums<T>& sums) const {
@@ -105,7 +113,6 @@ class WeightGradients {
     if (wanted_.kernel.present()) {
       add_kernel(chunk, part_of(layout_.features, row_parts_, row_part), layout_.input_spans,
                  input_dropout_, sums.kernel, [&](const GateSpan&, std::int64_t slot) {
-                   sweep_.prefetch(input_, slot + kPrefetchDistance, layout_.features);
                    return input_.at(slots()[slot].row, slots()[slot].step);
                  });
     }
@@ -140,14 +147,14 @@ class WeightGradients {
   void accumulate(const Chunk& chunk, Matrix<const T> operand, std::int64_t rows,
                   const GateSpan& span, Matrix<T> sum) const {
     const Matrix<T> out = sum.from(0, layout_.column(span.first_gate));
-    kernels_.multiply({.rows = rows,
-                       .depth = chunk.slots.size(),
-                       .strips = span.gate_count * layout_.block_strips,
-                       .left = {operand.data, 1},
-                       .left_depth_stride = operand.pitch,
-                       .right = chunk.d_gates.from(span.block * layout_.block_strips),
-                       .addend = chunk.is_first ? Matrix<T>() : out,
-                       .out = out});
+    chunk.worker.multiply({.rows = rows,
+                           .depth = chunk.slots.size(),
+                           .strips = span.gate_count * layout_.block_strips,
+                           .left = {operand.data, 1},
+                           .left_depth_stride = operand.pitch,
+                           .right = chunk.d_gates.from(span.block * layout_.block_strips),
+                           .addend = chunk.is_first ? Matrix<T>() : out,
+                           .out = out});
   }
 
   void finish_kernel(Member member, const View& view) const {
@@ -200,10 +207,7 @@ void write_weight_gradients(const RecurrentCall& call, const Sweeps<T>& sweeps,
     const WeightGradients<T> sums(
         call, call.directions[d], wanted, sweep,
         part_count(sweep.schedule.slot_count() * sweep.layout.slot_cost(), kWorkPerThread));
-    parallel_tasks(sums.task_count(), [&](std::int64_t task) {
-      const FlushSubnormals flush;
-      sums.run_task(task);
-    });
+    parallel_tasks(sums.task_count(), [&](std::int64_t task) { sums.run_task(task); });
     sums.finish();
   }
 }

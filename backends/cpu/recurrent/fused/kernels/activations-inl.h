@@ -31,11 +31,52 @@ HWY_INLINE Vector<T> constant(double value) {
   return vm::Splat(Tag<T>(), value);
 }
 
+// Every step waits for its gates, so in float32 they use a ratio for the exponential. That takes a
+// third fewer multiplications than a polynomial, and shares the division that follows anyway.
+
+/// exp(x * factor) = scale * (even + odd) / (even - odd), to a few parts in a billion.
+template <class T>
+struct ExpRatio {
+  HWY_INLINE ExpRatio(Vector<T> x, double factor) {
+    // With 2^f = (1 + tanh(c f)) / (1 - tanh(c f)) and tanh(u) = u (15 + u^2) / (15 + 6 u^2).
+    constexpr double kC = std::numbers::ln2 / 2;
+    const Vector<T> to_binary = constant<T>(factor * std::numbers::log2e);
+    const Vector<T> rounder = constant<T>(vm::math::kRounder<Tag<T>> + vm::math::kBias<Tag<T>>);
+    const Vector<T> exponent = hn::MulAdd(x, to_binary, rounder);
+    const Vector<T> f = hn::MulAdd(x, to_binary, rounder - exponent);
+    const Vector<T> square = f * f;
+    scale = vm::math::PowerOfTwo(Tag<T>(), exponent);
+    even = square + constant<T>(2.5 / (kC * kC));
+    odd = f * hn::MulAdd(square, constant<T>(kC / 6), constant<T>(2.5 / kC));
+  }
+
+  Vector<T> scale, even, odd;
+};
+
+template <class T>
+HWY_INLINE Vector<T> quick_tanh(Vector<T> x) {
+  if constexpr (sizeof(T) != 4) return vm::Tanh(Tag<T>(), x);
+  const ExpRatio<T> e(vm::AtMost(Tag<T>(), hn::Abs(x), 20), 2);
+  const Vector<T> sum = e.even + e.odd;
+  // Written so that nothing cancels near zero, where the scale is 1.
+  const Vector<T> above = hn::MulAdd(e.scale - constant<T>(1), sum, e.odd + e.odd);
+  return hn::CopySignToAbs(above / hn::MulAdd(e.scale, sum, e.even - e.odd), x);
+}
+
+/// Results below 1e-37 may be 0.
+template <class T>
+HWY_INLINE Vector<T> quick_sigmoid(Vector<T> x) {
+  if constexpr (sizeof(T) != 4) return vm::Sigmoid(Tag<T>(), x);
+  const ExpRatio<T> e(vm::AtMost(Tag<T>(), vm::AtLeast(Tag<T>(), x, -88), 88), -1);
+  const Vector<T> difference = e.even - e.odd;
+  return difference / hn::MulAdd(e.scale, e.even + e.odd, difference);
+}
+
 template <class T>
 struct Tanh {
   static constexpr bool kRecallsFromResult = true;
 
-  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return vm::Tanh(Tag<T>(), x); }
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return quick_tanh<T>(x); }
   HWY_INLINE Point<T> recall(Vector<T> y) const { return {y, hn::NegMulAdd(y, y, constant<T>(1))}; }
   HWY_INLINE Point<T> at(Vector<T> x) const { return recall((*this)(x)); }
 };
@@ -44,7 +85,7 @@ template <class T>
 struct Sigmoid {
   static constexpr bool kRecallsFromResult = true;
 
-  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return vm::Sigmoid(Tag<T>(), x); }
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return quick_sigmoid<T>(x); }
   HWY_INLINE Point<T> recall(Vector<T> y) const { return {y, hn::NegMulAdd(y, y, y)}; }
   HWY_INLINE Point<T> at(Vector<T> x) const { return recall((*this)(x)); }
 };

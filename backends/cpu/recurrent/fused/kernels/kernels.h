@@ -8,6 +8,8 @@ namespace cornu::internal::cpu::fused {
 
 // The vector code of the fused loop. Everything above these kernels is the same on every CPU.
 
+class Lookahead;
+
 /// Rows that lie `pitch` elements apart.
 template <class T>
 struct Matrix {
@@ -40,6 +42,7 @@ struct Product {
   Matrix<T> out;
   /// Takes the last strips first. Products that alternate find the end of `right` still in cache.
   bool from_end = false;
+  Lookahead* lookahead = nullptr;  ///< Optional.
 };
 
 /// What follows a recurrent product. A GRU without reset_after needs two products a step.

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <cornu/backends/cpu/recurrent/fused/kernels/lookahead.h>
 #include <cornu/backends/cpu/recurrent/fused/kernels/rows-inl.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -96,12 +97,18 @@ HWY_INLINE void multiply_up_to(const Product<T>& p, const Tile<T>& tile) {
   multiply_tile<kRows, kStrips>(p, tile);
 }
 
+template <class T>
+HWY_INLINE void look_ahead(const Product<T>& p, std::int64_t rows, std::int64_t strips) {
+  if (p.lookahead != nullptr) p.lookahead->advance(rows * strips * kLanes<T> * p.depth);
+}
+
 /// So few rows need more strips at once, or each sum would wait for its previous multiply-add.
 template <int kRows, int kStrips, class T>
 void multiply_few_rows(const Product<T>& p) {
   const std::int64_t tiles = (p.strips + kStrips - 1) / kStrips;
   for (std::int64_t tile = 0; tile < tiles; ++tile) {
     const std::int64_t strip = (p.from_end ? tiles - 1 - tile : tile) * kStrips;
+    look_ahead(p, kRows, kStrips);
     multiply_up_to<kRows, kStrips>(p, {0, strip, nullptr});
   }
 }
@@ -122,6 +129,7 @@ void multiply_many_rows(const Product<T>& p, std::int64_t first, std::int64_t la
       const bool prefetches = is_far && index < kTileStrips && next >= 0 && next < p.strips;
       const Tile<T> tile{row, strip, prefetches ? p.right.row(next) : nullptr};
       const std::int64_t rows = short_rows + (index < tall_tiles ? 1 : 0);
+      look_ahead(p, rows, kTileStrips);
       if (rows == 6) multiply_up_to<6, kTileStrips>(p, tile);
       if (rows == 5) multiply_up_to<5, kTileStrips>(p, tile);
       if (rows == 4) multiply_up_to<4, kTileStrips>(p, tile);
