@@ -68,11 +68,12 @@ class GroupBackward {
                    band.size * layout_.block_width * layout_.column(layout_.gates), {},
                    spec_.return_sequences ? d_output_ : Rows<const T>());
     from_end_ = !from_end_;
+    const bool needs_dh = gradients_.initial_h.present() || !group_.begins_with(band);
     for (const GateSpan* span = layout_.recurrent_spans.end();
          span != layout_.recurrent_spans.begin();) {
       --span;
       kernels_.step_back(sweep_.cell_step(spec_, *span, band, records, dh_, dc_));
-      add_operand_gradient(*span, band, records);
+      if (needs_dh || span->reads_reset_h) add_operand_gradient(*span, band, records);
     }
   }
 

@@ -14,6 +14,7 @@ struct ForwardWeights {
   PackedWeights<T> kernel;
   PackedWeights<T> recurrent_kernel;
   PackedWeights<T> bias;
+  bool skips_first_products = false;
 };
 
 /// Takes one group of rows through the sequence in one direction.
@@ -90,17 +91,16 @@ class GroupForward {
 
   void step(const Band& band, Matrix<T> records) {
     from_end_ = !from_end_;
+    const bool is_zero = weights_.skips_first_products && group_.begins_with(band);
     for (const GateSpan& span : layout_.recurrent_spans) {
-      const Matrix<T> out = records.from(0, layout_.column(span.block));
-      worker_.multiply(
-          {.rows = band.size,
-           .depth = layout_.units,
-           .strips = span.gate_count * layout_.block_strips,
-           .left = recurrent_operand(span, band, records),
-           .right = weights_.recurrent_kernel->from(span.first_gate * layout_.block_strips),
-           .addend = span.stands_alone ? bias_of(span) : out,
-           .out = out,
-           .from_end = from_end_});
+      if (!is_zero) {
+        multiply_state(span, band, records);
+      } else if (span.stands_alone) {
+        for (std::int64_t i = 0; i < band.size; ++i) {
+          kernels_.assign(bias_of(span).data, nullptr, layout_.block_width,
+                          records.row(i) + layout_.column(span.block));
+        }
+      }
       kernels_.step(sweep_.cell_step(call_.spec, span, band, records, h_, c_));
     }
     if (!call_.spec.return_sequences) return;
@@ -109,6 +109,19 @@ class GroupForward {
       kernels_.assign(h_.row(band.first_member + i), nullptr, layout_.units,
                       output_.at(slot.row, slot.step));
     }
+  }
+
+  void multiply_state(const GateSpan& span, const Band& band, Matrix<T> records) {
+    const Matrix<T> out = records.from(0, layout_.column(span.block));
+    worker_.multiply(
+        {.rows = band.size,
+         .depth = layout_.units,
+         .strips = span.gate_count * layout_.block_strips,
+         .left = recurrent_operand(span, band, records),
+         .right = weights_.recurrent_kernel->from(span.first_gate * layout_.block_strips),
+         .addend = span.stands_alone ? bias_of(span) : out,
+         .out = out,
+         .from_end = from_end_});
   }
 
   Matrix<const T> recurrent_operand(const GateSpan& span, const Band& band, Matrix<T> records) {
@@ -193,7 +206,8 @@ Sweeps<T> run_forward(const RecurrentCall& call) {
     }
     weights[d] = {pack_weights(direction.kernel, sweep.layout.gates, kernels),
                   pack_weights(direction.recurrent_kernel, sweep.layout.gates, kernels),
-                  pack_bias(direction.bias, sweep.layout, kernels)};
+                  pack_bias(direction.bias, sweep.layout, kernels),
+                  first_products_are_zero<T>(call, direction)};
   }
   for_each_group(call, sweeps, [&](int d, const RowGroup& group) {
     GroupForward<T>(call, call.directions[d], *sweeps[d], weights[d], group).run();

@@ -109,16 +109,22 @@ PackedWeights<T> pack_bias(const View& bias, const Layout& layout, const Kernels
 }
 
 template <class T>
-bool is_known_finite(const View& weights) {
-  return weights.cache != nullptr && *cached_copy(weights, WeightForm::strips, {sizeof(T)}, [&] {
-           const T* const values = weights.as<const T>();
-           return std::all_of(values, values + weights.shape.count(),
-                              [](T value) { return std::isfinite(value); });
-         });
+bool first_products_are_zero(const RecurrentCall& call, const RecurrentDirection& direction) {
+  const View& weights = direction.recurrent_kernel;
+  if (call.will_differentiate || weights.cache == nullptr || direction.initial_h.present()) {
+    return false;
+  }
+  // Its candidate reads r * h, and r may be NaN.
+  if (call.spec.cell == CellKind::gru && !call.spec.reset_after) return false;
+  return *cached_copy(weights, WeightForm::strips, {sizeof(T)}, [&] {
+    const T* const values = weights.as<const T>();
+    return std::all_of(values, values + weights.shape.count(),
+                       [](T value) { return std::isfinite(value); });
+  });
 }
 
-template bool is_known_finite<float>(const View&);
-template bool is_known_finite<double>(const View&);
+template bool first_products_are_zero<float>(const RecurrentCall&, const RecurrentDirection&);
+template bool first_products_are_zero<double>(const RecurrentCall&, const RecurrentDirection&);
 template PackedWeights<float> pack_weights(const View&, int, const Kernels<float>&);
 template PackedWeights<double> pack_weights(const View&, int, const Kernels<double>&);
 template PackedWeights<float> pack_transposed_weights(const View&, int, const Kernels<float>&);

@@ -30,8 +30,9 @@ PackedWeights<T> pack_transposed_weights(const View& weights, int gates, const K
 template <class T>
 PackedWeights<T> pack_bias(const View& bias, const Layout& layout, const Kernels<T>& kernels);
 
-/// Whether all weights are finite. False too if the view has no cache to remember that in.
+/// Whether the recurrent products of each row's first step are known to be zero. For that the
+/// weights must be finite, which is worth finding out only where a cache keeps the answer for long.
 template <class T>
-bool is_known_finite(const View& weights);
+bool first_products_are_zero(const RecurrentCall& call, const RecurrentDirection& direction);
 
 }  // namespace cornu::internal::cpu::fused

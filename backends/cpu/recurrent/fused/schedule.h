@@ -62,6 +62,11 @@ struct RowGroup {
   std::span<const std::int64_t> members;
   /// In the order of the forward pass, which is also that of their slots.
   std::span<const Band> bands;
+
+  /// Whether `band` is the first live step of its members.
+  bool begins_with(const Band& band) const {
+    return band.first_slot - bands.front().first_slot == band.first_member;
+  }
 };
 
 /// The live steps of one direction. Masked steps have no slot, and so cost nothing.

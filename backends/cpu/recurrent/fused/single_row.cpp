@@ -19,6 +19,7 @@ class SingleRow {
         layout_(layout),
         kernels_(kernels),
         steps_(call.input.shape[1]),
+        first_product_(first_products_are_zero<T>(call, direction) ? 1 : 0),
         input_(in_reading_order<const T>(call.input)),
         output_(spec_.return_sequences ? in_reading_order<T>(direction.output) : Matrix<T>()),
         bias_(pack_bias(direction.bias, layout, kernels)),
@@ -35,10 +36,9 @@ class SingleRow {
 
   void run() {
     const PackedWeights<T> kernel = pack_weights(direction_.kernel, layout_.gates, kernels_);
-    const std::int64_t first_product = first_product_is_zero() ? 1 : 0;
     const PackedWeights<T> recurrent_kernel =
-        first_product < steps_ ? pack_weights(direction_.recurrent_kernel, layout_.gates, kernels_)
-                               : PackedWeights<T>();
+        first_product_ < steps_ ? pack_weights(direction_.recurrent_kernel, layout_.gates, kernels_)
+                                : PackedWeights<T>();
     const FlushSubnormals flush;
     std::fill_n(scratch_.data, layout_.column(2), T{0});
     copy(direction_.initial_h.as<T>(), cell_.h.data);
@@ -55,7 +55,7 @@ class SingleRow {
                          .out = scratch_.from(1)});
       for (std::int64_t t = first; t < first + count; ++t) {
         cell_.records = scratch_.from(1 + t - first);
-        step(t >= first_product ? *recurrent_kernel : Strips<T>(), t % 2 != 0);
+        step(t >= first_product_ ? *recurrent_kernel : Strips<T>(), t % 2 != 0);
         if (spec_.return_sequences) copy(cell_.h.data, output_.row(t));
       }
     }
@@ -70,12 +70,6 @@ class SingleRow {
   Matrix<Element> in_reading_order(const View& sequence) const {
     const Matrix<Element> steps{sequence.as<Element>(), sequence.strides[1]};
     return direction_.reverse ? Matrix<Element>{steps.row(steps_ - 1), -steps.pitch} : steps;
-  }
-
-  /// Zero times a weight that is not finite is NaN, which must not be lost.
-  bool first_product_is_zero() const {
-    return !direction_.initial_h.present() && (spec_.cell != CellKind::gru || spec_.reset_after) &&
-           is_known_finite<T>(direction_.recurrent_kernel);
   }
 
   /// With no `weights`, the recurrent products are taken to be zero.
@@ -128,6 +122,7 @@ class SingleRow {
   const Layout& layout_;
   const Kernels<T>& kernels_;
   const std::int64_t steps_;
+  const std::int64_t first_product_;  // The first step that needs one.
   const Matrix<const T> input_;
   const Matrix<T> output_;
   const PackedWeights<T> bias_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include <cornu/backends/cpu/parallel.h>
 #include <cornu/backends/cpu/recurrent/fused/kernels/lookahead.h>
@@ -48,13 +47,10 @@ class Worker {
       product.lookahead = looks_ahead_ ? &lookahead_ : nullptr;
       return sweep_.kernels.multiply(product);
     }
-    flush_.reset();  // A thread that started now would keep the mode.
     parallel_tasks(parts, [&](std::int64_t part) {
-      const FlushSubnormals flush;
       sweep_.kernels.multiply(columns_of(product, part_begin(product.strips, parts, part),
                                          part_begin(product.strips, parts, part + 1)));
     });
-    flush_.emplace();
   }
 
  private:
@@ -82,7 +78,7 @@ class Worker {
   const Sweep<T>& sweep_;
   const std::int64_t column_parts_;
   const bool looks_ahead_;
-  std::optional<FlushSubnormals> flush_{std::in_place};
+  const FlushSubnormals flush_;
   Lookahead lookahead_;
 };
 

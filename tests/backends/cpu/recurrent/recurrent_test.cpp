@@ -7,10 +7,14 @@
 #include <random>
 #include <thread>
 
+#include <cornu/backends/cpu/parallel.h>
 #include <cornu/backends/cpu/recurrent/recurrent.h>
 #include <cornu/framework/device.h>
 #include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/private_ops.h>
+#include <cornu/framework/internal/scratch.h>
+#include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/tests/backends/cpu/recurrent/reference.h>
 #include <cornu/tests/support/onednn.h>
@@ -217,6 +221,86 @@ TEST_P(Cells, FusedGivesTheSameAnswerOnAnyNumberOfThreads) {
   }
 }
 
+TEST_P(Cells, FusedKeepsItsBitsWhenThreadsShareColumns) {
+  for (const int rows : {1, 3}) {
+    CallSetup options = sized(rows, 4, 9, gates() == 1 ? 601 : 331);
+    options.recurrent_dropout = rows > 1;
+    const Problem problem(options);
+    set_num_threads(1);
+    const Results want = Runner(Path::fused, DType::float32).run(problem);
+    set_num_threads(4);
+    const Results got = Runner(Path::fused, DType::float32).run(problem);
+    expect_agreement(got, want, kFloat32Rounding);
+    EXPECT_TRUE(agree(got.outputs, want.outputs, kExact));
+  }
+}
+
+TEST_P(Cells, InfersWithTheBitsOfTraining) {
+  for (int seed = 1; seed <= 48; ++seed) {
+    CallSetup options = drawn(seed);
+    options.input_dropout_masks = 0;
+    if (seed <= 24) options.rows = 1;
+    if (seed % 8 == 0) (seed <= 24 ? options.steps : options.rows) = 150;
+    if (seed > 36) options.mask = MaskKind::holes;
+    SCOPED_TRACE(to_string(options));
+    Problem problem(options);
+    // It must come out even of a product with a state of zeros.
+    if (seed % 3 == 0) problem.sources["recurrent_kernel0"].values.back() = INFINITY;
+    internal::PackedCache cache;
+    Runner runner(Path::fused, DType::float32);
+    runner.cache = &cache;
+    const Arrays want = runner.run(problem).outputs;
+    runner.differentiates = false;
+    EXPECT_TRUE(agree(runner.run(problem).outputs, want, kExact));
+  }
+}
+
+TEST_P(Cells, AsksForTheSameScratchWhateverTheMask) {
+  set_num_threads(2);
+  internal::Scratch scratch(internal::host_backend());
+  const internal::ContextScope scope(&internal::ThreadContext::scratch, &scratch);
+  std::set<std::size_t> sizes;
+  for (const MaskKind mask : {MaskKind::all_masked, MaskKind::right, MaskKind::holes}) {
+    CallSetup options = large();
+    options.mask = mask;
+    Runner runner(Path::fused, DType::float32);
+    runner.differentiates = false;
+    runner.run(Problem(options));
+    sizes.insert(scratch.bytes());
+  }
+  EXPECT_EQ(sizes.size(), 1);
+  EXPECT_GT(scratch.bytes(), 0);
+}
+
+bool keeps_subnormals() {
+  const volatile float factor = 0x1p-70F;
+  return factor * factor > 0;
+}
+
+// It is long enough to be fetched ahead, too.
+TEST_P(Cells, LetsGradientsVanishWithoutSubnormalsAndLeavesTheModeAlone) {
+  set_num_threads(2);
+  CallSetup options = sized(16, 600, 16, 16);
+  options.spec.return_sequences = false;
+  const Problem problem(options);
+  const auto subnormals = [&](DType dtype) {
+    std::int64_t count = 0;
+    for (const auto& [name, array] : Runner(Path::fused, dtype).run(problem).gradients) {
+      for (const double value : array.values) {
+        count += std::abs(value) > 0x1p-149 && std::abs(value) < 0x1p-126 ? 1 : 0;
+      }
+    }
+    return count;
+  };
+  EXPECT_GT(subnormals(DType::float64), 0);
+  EXPECT_EQ(subnormals(DType::float32), 0);
+  internal::cpu::parallel_tasks(2, [](std::int64_t) { EXPECT_TRUE(keeps_subnormals()); });
+
+  const internal::cpu::FlushSubnormals callers_own;
+  Runner(Path::fused, DType::float32).run(Problem(sized(1, 2, 3, 4)));
+  EXPECT_FALSE(keeps_subnormals());
+}
+
 TEST_P(Cells, RepeatsItsBits) {
   set_num_threads(2);
   const Problem problem(large());
@@ -390,8 +474,31 @@ TEST(CpuRecurrent, FusedTakesTheSlopesOfTheOpsAtCorners) {
 TEST(CpuRecurrent, FusedFlushesSubnormalsInsideTheLoopAlone) {
   const Problem problem = one_unit(ActivationKind::linear, 0x1p-70, 0x1p-70);
   EXPECT_EQ(Runner(Path::fused, DType::float32).run(problem).outputs["output0"].values[0], 0);
-  const volatile float factor = 0x1p-70F;
-  EXPECT_GT(factor * factor, 0);
+  EXPECT_TRUE(keeps_subnormals());
+}
+
+TEST(CpuRecurrent, GatesAreGoodToAFewUlpOnEveryTarget) {
+  for (const ActivationKind kind : {ActivationKind::tanh, ActivationKind::sigmoid}) {
+    Problem problem = one_unit(kind, 0, 1);
+    Array& x = problem.sources["input"] = random_array({4000, 1, 1}, 1, 1);
+    problem.setup.rows = x.shape[0];
+    for (int i = 0; i < x.shape[0]; ++i) x.values[i] = std::ldexp(x.values[i], 3 - i % 20);
+    Runner runner(Path::fused, DType::float32);
+    runner.differentiates = false;
+    problem.output_gradients.clear();
+    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      const std::vector<double> y = runner.run(problem).outputs["output0"].values;
+      hwy::SetSupportedTargetsForTest(0);
+      double worst = 0;
+      for (int i = 0; i < x.shape[0]; ++i) {
+        const double want = kind == ActivationKind::tanh ? std::tanh(x.values[i])
+                                                         : 1 / (1 + std::exp(-x.values[i]));
+        worst = std::fmax(worst, std::abs(y.at(i) / want - 1));
+      }
+      EXPECT_LT(worst, 5 * 0x1p-23) << hwy::TargetName(target);
+    }
+  }
 }
 
 TEST(CpuRecurrent, SaysWhyItDeclines) {
@@ -409,6 +516,8 @@ TEST(CpuRecurrent, SaysWhyItDeclines) {
       names(Path::onednn, {.activation = ActivationKind::elu}, DType::float32, "activation"));
   EXPECT_TRUE(names(Path::onednn, {.recurrent_activation = ActivationKind::hard_sigmoid},
                     DType::float32, "recurrent_activation"));
+  const internal::ContextScope in_a_plan(&internal::ThreadContext::own_kernels, true);
+  EXPECT_TRUE(names(Path::onednn, {}, DType::float32, "oneDNN"));
 }
 
 }  // namespace

@@ -4,6 +4,11 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
+#include <vector>
+
+#include <cornu/backends/cpu/recurrent/fused/sharing.h>
+#include <cornu/framework/device.h>
 
 namespace cornu::internal::cpu::fused {
 namespace {
@@ -38,6 +43,22 @@ TEST(Schedule, CutsALargeBatchIntoBandsThatAreNeitherTooLargeNorTiny) {
     EXPECT_LE(band.size, kMaxBandSize);
     EXPECT_GE(band.size, kMaxBandSize / 2);
   }
+}
+
+TEST(Sharing, SplitsRowsWhereThereAreEnoughAndColumnsWhereWeightsAreLarge) {
+  const auto threads_by_rows_and_columns = [](std::int64_t rows, std::int64_t units) {
+    RecurrentCall call;
+    call.spec.units = units;
+    call.input.shape = {rows, 4, 9};
+    const Sharing sharing = share_steps(call, Layout(call, call.directions[0], 8));
+    return std::pair<int, int>(sharing.threads, sharing.column_parts);
+  };
+  set_num_threads(2);
+  EXPECT_EQ(threads_by_rows_and_columns(1, 64), std::pair(1, 1));
+  EXPECT_EQ(threads_by_rows_and_columns(1, 331), std::pair(1, 2));
+  EXPECT_EQ(threads_by_rows_and_columns(3, 331), std::pair(1, 2));
+  EXPECT_EQ(threads_by_rows_and_columns(64, 331), std::pair(2, 1));
+  set_num_threads(0);
 }
 
 }  // namespace

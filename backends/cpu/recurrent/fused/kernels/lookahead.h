@@ -23,7 +23,8 @@ class Lookahead {
   /// Says within how many multiply-adds all that was added should be fetched.
   void spread_over(std::int64_t work) { pace_ = bursts_ * kCreditPerBurst / work + 1; }
 
-  /// Fetches the share of so many multiply-adds. Bursts of one length keep its branches predictable.
+  /// Fetches the share of so many multiply-adds. Bursts of one length keep its branches
+  /// predictable.
   void advance(std::int64_t work) {
     for (credit_ += work * pace_; credit_ >= kCreditPerBurst && next_ < size_;) {
       const Range range = ranges_[next_];
