@@ -4,3 +4,4 @@ add_executable(cornu-bench limits.cpp main.cpp parts.cpp serve.cpp studies.cpp t
 target_include_directories(cornu-bench PRIVATE .)
 find_package(Threads REQUIRED)
 target_link_libraries(cornu-bench PRIVATE cornu::cornu hwy::hwy Threads::Threads)
+add_subdirectory(sweep)

@@ -75,8 +75,8 @@ PathChoice fastest_path(const RecurrentTraits& layer, const BatchFacts& batch) {
   add_obstacles_to_library(library, layer, batch, choice);
   if (!has_kernels) return choice;
 
-  const bool prefers_fused =
-      library == Path::onednn && !layer.is_traced() && !onednn_is_faster(layer, batch);
+  // cornu-sweep finds no size at which oneDNN's primitive beats the fused loop.
+  const bool prefers_fused = library == Path::onednn && !layer.is_traced();
   if (choice.obstacles.none() && !prefers_fused) {
     if (!declines(library, layer, batch)) return {library};
     choice.add(Obstacle::backend_declines_library);
@@ -142,13 +142,6 @@ PathChoice choose_path(const RecurrentTraits& layer, const BatchFacts& batch, Pa
 Path library_path(DeviceKind device, Path forced) {
   if (forced == Path::cudnn || forced == Path::onednn) return forced;
   return device == DeviceKind::cuda ? Path::cudnn : Path::onednn;
-}
-
-bool onednn_is_faster(const RecurrentTraits& layer, const BatchFacts& batch) {
-  // Thread for thread, the fused loop is the faster. But it shares out rows, while oneDNN shares
-  // out each step's product, which pays for a single row once the recurrent kernel has about 4 MB.
-  constexpr std::int64_t kLargeKernel = 1 << 20;
-  return batch.batch == 1 && gate_count(layer.cell) * layer.units * layer.units >= kLargeKernel;
 }
 
 }  // namespace cornu::internal

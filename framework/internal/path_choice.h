@@ -118,7 +118,4 @@ PathChoice choose_path(const RecurrentTraits& layer, const BatchFacts& batch,
 /// The library that the rule weighs for such a call: the forced one, or else the device's.
 Path library_path(DeviceKind device, Path forced);
 
-/// Whether oneDNN beats the fused loop at these sizes.
-bool onednn_is_faster(const RecurrentTraits& layer, const BatchFacts& batch);
-
 }  // namespace cornu::internal

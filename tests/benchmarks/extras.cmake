@@ -1,2 +1,2 @@
 include(support/programs.cmake)
-cornu_test_runs(${suite} cornu-bench)
+cornu_test_runs(${suite} cornu-bench cornu-sweep)

@@ -90,27 +90,28 @@ TEST(PathRule, GivesEveryReasonForLeavingCudnn) {
   });
 }
 
-TEST(PathRule, TakesOneDnnOnlyWhereItAppliesAndIsFaster) {
+TEST(PathRule, PrefersTheFusedLoopToOneDnnAndSaysWhatElseRulesThatOut) {
+  const char* faster = "fused is faster than oneDNN at these sizes";
   expect_choices({
-      {{.units = 8}, {.batch = 32}, Path::fused, {"fused is faster than oneDNN at these sizes"}},
-      {{.units = kWide}, {}, Path::onednn, {}},
-      {{.units = kWide, .dropout = 0.1, .recurrent_dropout = 0.2}, {}, Path::onednn, {}},
-      {{.units = kWide, .dropout = 0.1, .recurrent_dropout = 0.2},
+      {{.units = 8}, {.batch = 32}, Path::fused, {faster}},
+      {{.units = kWide}, {}, Path::fused, {faster}},
+      {{.dropout = 0.1, .recurrent_dropout = 0.2}, {}, Path::fused, {faster}},
+      {{.dropout = 0.1, .recurrent_dropout = 0.2},
        {.training = true},
        Path::fused,
-       {"dropout is 0.1; oneDNN needs 0", "recurrent_dropout is 0.2; oneDNN needs 0"}},
-      {{.units = kWide},
+       {faster, "dropout is 0.1; oneDNN needs 0", "recurrent_dropout is 0.2; oneDNN needs 0"}},
+      {{},
        {.mask = MaskKind::right_padded},
        Path::fused,
-       {"the mask has padding; oneDNN cannot skip steps"}},
-      {{.units = kWide, .activation = relu()},
+       {faster, "the mask has padding; oneDNN cannot skip steps"}},
+      {{.activation = relu()},
        {},
        Path::fused,
-       {R"(activation is "relu"; oneDNN needs "tanh")"}},
-      {{.units = kWide, .dtype = DType::float64},
+       {faster, R"(activation is "relu"; oneDNN needs "tanh")"}},
+      {{.dtype = DType::float64},
        {},
        Path::fused,
-       {"dtype is float64; oneDNN needs float32 or less"}},
+       {faster, "dtype is float64; oneDNN needs float32 or less"}},
   });
 }
 
