@@ -21,8 +21,13 @@ constexpr std::int64_t kMostDepth = 384;
 constexpr std::int64_t kBlockBytes = 256 << 10;
 /// A b of this size stays in the first cache however it lies.
 constexpr std::int64_t kNearBytes = 16 << 10;
+/// One of more than this does not stay in the second.
+constexpr std::int64_t kFarBytes = 1 << 20;
 /// So many rows of a transposed `a` are whole cache lines, and whole bands.
 constexpr std::int64_t kGroupRows = 8 * kProductTileRows;
+
+template <class T>
+constexpr std::int64_t kSize = sizeof(T);
 
 /// The size of the fewest equal parts of `total` that are at most about `most`, in whole `unit`s.
 HWY_INLINE std::int64_t even_part(std::int64_t total, std::int64_t most, std::int64_t unit) {
@@ -102,81 +107,150 @@ void activate(SpanKernel activation, Matrix<T> out, std::int64_t rows, std::int6
     activation({.inputs = {&out.at(row, 0)}, .out = &out.at(row, 0), .count = columns});
 }
 
-/// Adds the terms from `k` to `k + depth`, for which `b` stands. `bands` is room for a group of
-/// rows, if they are to be packed.
+/// The band of `p` that begins at `row`, for the terms from `k` to `k + depth`.
 template <class T>
-void add_block(const Product<T>& p, std::int64_t k, std::int64_t depth, const Panels<T>& b,
-               T* bands) {
-  for (std::int64_t row = 0, in_group = 0; row < p.m; row += kProductTileRows) {
-    const std::int64_t rows = std::min(kProductTileRows, p.m - row);
-    const Matrix<T> out = p.out.from(row, 0);
-    Band<T> band{depth, p.n, p.a.from(row, k), b, {out.data, out.row_stride, 1}, out, nullptr, 0};
-    if (k == 0) band.addend = {p.bias, 0, 1};
-    if (bands != nullptr && rows == kProductTileRows) {
-      if (in_group == 0) pack_bands(band.a, std::min(kGroupRows, p.m - row), depth, bands);
-      band.a = {bands + in_group * depth, 1, kProductTileRows};
-      in_group = in_group + rows < kGroupRows ? in_group + rows : 0;
-    } else if (p.a.column_stride == 1 && row + rows < p.m) {
-      band.next = &p.a.at(row + rows, k);
-      band.next_runs = std::min(kProductTileRows, p.m - row - rows);
+HWY_INLINE Band<T> band_of(const Product<T>& p, std::int64_t row, std::int64_t k,
+                           std::int64_t depth, const Panels<T>& b) {
+  const Matrix<T> out = p.out.from(row, 0);
+  const Matrix<const T> addend =
+      k == 0 ? Matrix<const T>{p.bias, 0, 1} : Matrix<const T>{out.data, out.row_stride, 1};
+  return {depth, p.n, p.a.from(row, k), b, addend, out};
+}
+
+/// Scratch for the packed forms of a block of `b` and of a group of rows of `a`. Each may be null.
+template <class T>
+struct Room {
+  T *panels, *bands;
+};
+
+/// Adds the terms from `k` to `k + depth`.
+template <class T>
+void add_block(const Product<T>& p, std::int64_t k, std::int64_t depth, Room<T> room) {
+  constexpr std::int64_t kWidth = kPanelWidth<T>, kLine = 64 / sizeof(T);
+  const Panels<T> in_place{&p.b.at(k, 0), p.b.row_stride, kWidth};
+  Panels<T> b = in_place;
+  bool first_band_packs = false;
+  if (p.panels != nullptr) {
+    b = {p.panels + k * kWidth, kWidth, p.k * kWidth};
+  } else if (room.panels != nullptr) {
+    b = {room.panels, kWidth, depth * kWidth};
+    first_band_packs = p.b.column_stride == 1 && p.m >= kProductTileRows;
+    const std::int64_t skipped = first_band_packs ? p.n / kWidth * kWidth : 0;
+    if (skipped < p.n)
+      pack(p.b.from(k, skipped), depth, p.n - skipped, room.panels + skipped * depth);
+  }
+  for (std::int64_t row = 0; row < p.m; row += kProductTileRows) {
+    const std::int64_t rows = std::min(kProductTileRows, p.m - row), later = p.m - row - rows;
+    Band<T> band = band_of(p, row, k, depth, b);
+    if (room.bands != nullptr && rows == kProductTileRows) {
+      const std::int64_t in_group = row % kGroupRows;
+      if (in_group == 0) pack_bands(band.a, std::min(kGroupRows, p.m - row), depth, room.bands);
+      band.a = {room.bands + in_group * depth, 1, kProductTileRows};
+      // Each band fetches one cache line of the next group, all the way down.
+      const std::int64_t line = in_group / kProductTileRows * kLine;
+      if (const std::int64_t next = row - in_group + kGroupRows + line;
+          line <= kGroupRows && next < p.m) {
+        band.upcoming = {&p.a.at(next, k), p.a.column_stride, 0, 1};
+      }
+    } else if (p.a.column_stride == 1 && later > 0) {
+      band.upcoming = {&p.a.at(row + rows, k), 1, p.a.row_stride, std::min(rows, later)};
     }
-    multiply_band(band, rows);
-    if (p.activation != nullptr && k + depth == p.k) activate(p.activation, out, rows, p.n);
-  }
-}
-
-/// Where `b` is read as it lies, in whole vectors, or from panels that were packed before.
-template <class T>
-void multiply_in_place(const Product<T>& p, std::int64_t depth, T* bands) {
-  for (std::int64_t k = 0; k < p.k; k += depth) {
-    const Panels<T> b =
-        p.panels != nullptr
-            ? Panels<T>{p.panels + k * kPanelWidth<T>, kPanelWidth<T>, p.k * kPanelWidth<T>}
-            : Panels<T>{&p.b.at(k, 0), p.b.row_stride, kPanelWidth<T>};
-    add_block(p, k, std::min(depth, p.k - k), b, bands);
+    if (row == 0 && first_band_packs) {
+      band.b = in_place;
+      multiply_band_packing(band, room.panels);
+    } else {
+      multiply_band(band, rows);
+    }
+    if (p.activation != nullptr && k + depth == p.k) activate(p.activation, band.out, rows, p.n);
   }
 }
 
 template <class T>
-void multiply_packing(const Product<T>& p, std::int64_t depth, T* panels, T* bands) {
-  for (std::int64_t k = 0; k < p.k; k += depth) {
-    const std::int64_t rows = std::min(depth, p.k - k);
-    pack(p.b.from(k, 0), rows, p.n, panels);
-    add_block(p, k, rows, {panels, kPanelWidth<T>, rows * kPanelWidth<T>}, bands);
+void add_blocks(const Product<T>& p, std::int64_t depth, Room<T> room) {
+  for (std::int64_t k = 0; k < p.k; k += depth) add_block(p, k, std::min(depth, p.k - k), room);
+}
+
+/// For one band, and a large `b` of whole vectors. Memory is fastest along a few rows at a time, so
+/// the sums of a block wait in scratch between them.
+template <class T>
+void stream_rows(const Product<T>& p, std::int64_t depth) {
+  constexpr std::int64_t kRows = 8;
+  const Buffer buffer(p.m * p.n * sizeof(T));
+  for (std::int64_t first = 0; first < p.k; first += depth) {
+    const std::int64_t last = std::min(first + depth, p.k);
+    for (std::int64_t k = first; k < last; k += kRows) {
+      Band<T> band = band_of<T>(p, 0, first, std::min(kRows, last - k),
+                                {&p.b.at(k, 0), p.b.row_stride, kPanelWidth<T>});
+      band.a = p.a.from(0, k);
+      if (k > first) band.start = {buffer.as<T>(), p.n, 1};
+      if (k + kRows < last) {
+        band.addend = {};
+        band.out = {buffer.as<T>(), p.n, 1};
+      }
+      multiply_band(band, p.m);
+    }
   }
+  if (p.activation != nullptr) activate(p.activation, p.out, p.m, p.n);
+}
+
+/// How many of the first columns are read without being packed here.
+template <class T>
+std::int64_t direct_columns(const Product<T>& p) {
+  if (p.panels != nullptr) return p.n;
+  const bool is_near =
+      p.b.row_stride <= kPanelWidth<T> || p.k * p.b.row_stride * kSize<T> <= kNearBytes;
+  if (p.b.column_stride != 1 || (p.m > kProductTileRows && !is_near)) return 0;
+  return p.n % kLanes<T> == 0 ? p.n : p.n / kPanelWidth<T> * kPanelWidth<T>;
+}
+
+template <class T>
+void multiply_in_blocks(const Product<T>& p) {
+  constexpr std::int64_t kWidth = kPanelWidth<T>;
+  const std::int64_t depth = even_part(p.k, kMostDepth, 16), direct = direct_columns(p);
+  const bool packs_bands = p.a.column_stride != 1 && p.a.row_stride == 1 &&
+                           p.m >= kProductTileRows && p.n > kWidth &&
+                           p.k * p.a.column_stride * kSize<T> > kNearBytes;
+  const Buffer bands(packs_bands ? kGroupRows * depth * sizeof(T) : 0);
+  const Room<T> direct_room{nullptr, bands.as<T>()};
+  const std::int64_t bytes = p.k * direct * kSize<T>;
+  if (direct == p.n && bytes <= kBlockBytes) return add_blocks(p, depth, direct_room);
+
+  const auto for_each_strip = [&](std::int64_t first, std::int64_t last, std::int64_t width,
+                                  Room<T> room) {
+    for (; first < last; first += width)
+      add_blocks(p.part(0, p.m, first, std::min(width, last - first)), depth, room);
+  };
+  const std::int64_t most = kBlockBytes / kSize<T> / std::max<std::int64_t>(depth, 64);
+  if (p.m > kProductTileRows) {
+    for_each_strip(0, direct, even_part(direct, most, kWidth), direct_room);
+  } else if (p.panels == nullptr && bytes > kFarBytes) {
+    stream_rows(p.part(0, p.m, 0, direct), depth);
+  } else {
+    for_each_strip(0, direct, tile_vectors(1) * kLanes<T>, direct_room);
+  }
+  if (direct == p.n) return;
+  const std::int64_t width = even_part(p.n - direct, most, kWidth);
+  const Buffer panels((width + kWidth - 1) / kWidth * kWidth * depth * sizeof(T));
+  for_each_strip(direct, p.n, width, {panels.as<T>(), bands.as<T>()});
 }
 
 template <class T>
 void multiply(const Product<T>& p) {
-  constexpr std::int64_t kWidth = kPanelWidth<T>, kSize = sizeof(T);
-  const std::int64_t depth = even_part(p.k, kMostDepth, 16);
-  const bool is_one_band = p.m <= kProductTileRows;
-  const bool packs_bands = p.a.column_stride != 1 && p.a.row_stride == 1 && p.n > kWidth &&
-                           p.m >= kProductTileRows && p.k * p.a.column_stride * kSize > kNearBytes;
-  const Buffer bands(packs_bands ? kGroupRows * depth * kSize : 0);
-
-  // The columns before `direct` need no packing.
-  std::int64_t direct = p.panels != nullptr ? p.n : 0;
-  if (p.panels == nullptr && p.b.column_stride == 1 &&
-      (is_one_band || p.b.row_stride <= kWidth || p.k * p.b.row_stride * kSize <= kNearBytes)) {
-    direct = p.n / kLanes<T> * kLanes<T>;
-    if (direct < p.n) direct = p.n / kWidth * kWidth;
+  // Turning a few rows of `a` and of `out` is cheaper than turning all of `b`.
+  if (p.b.column_stride == 1 || p.a.column_stride != 1 || p.panels != nullptr ||
+      p.bias != nullptr || 2 * std::max(p.m, kLanes<T>) * (p.k + p.n) > p.k * p.n) {
+    return multiply_in_blocks(p);
   }
-  if (direct == p.n && (is_one_band || depth * p.n * kSize <= kBlockBytes))
-    return multiply_in_place(p, depth, bands.as<T>());
-
-  const std::int64_t most = kBlockBytes / kSize / std::max<std::int64_t>(depth, 64);
-  for (std::int64_t column = 0, width = even_part(direct, most, kWidth); column < direct;
-       column += width) {
-    multiply_in_place(p.part(0, p.m, column, std::min(width, direct - column)), depth,
-                      bands.as<T>());
-  }
-  const std::int64_t width = even_part(p.n - direct, most, kWidth);
-  const Buffer panels((width + kWidth - 1) / kWidth * kWidth * depth * kSize);
-  for (std::int64_t column = direct; column < p.n; column += width) {
-    multiply_packing(p.part(0, p.m, column, std::min(width, p.n - column)), depth, panels.as<T>(),
-                     bands.as<T>());
-  }
+  const Buffer turned(p.n * p.m * sizeof(T));
+  multiply_in_blocks<T>({p.n,
+                         p.k,
+                         p.m,
+                         {p.b.data, p.b.column_stride, 1},
+                         {p.a.data, 1, p.a.row_stride},
+                         nullptr,
+                         {turned.as<T>(), p.m, 1},
+                         p.activation});
+  transpose(turned.data(), p.m, p.out.data, p.out.row_stride, p.m, p.n, sizeof(T));
 }
 
 template <class T>

@@ -42,7 +42,15 @@ struct Panels {
   std::int64_t row_stride, panel_stride;
 };
 
-/// out = a b + addend, for the few rows of one tile and any number of columns.
+/// Memory that will soon be needed. Each of the first `tiles` tiles of a band fetches a run of it
+/// while it computes, one `step` further with each term.
+template <class T>
+struct Upcoming {
+  const T* data = nullptr;
+  std::int64_t step = 0, tile_stride = 0, tiles = 0;
+};
+
+/// out = (start + a b) + addend, for the few rows of one tile and any number of columns.
 template <class T>
 struct Band {
   std::int64_t depth, columns;
@@ -50,10 +58,8 @@ struct Band {
   Panels<T> b;
   Matrix<const T> addend;  ///< Its data may be null.
   Matrix<T> out;
-  /// What the next band will read of `a`, fetched a little with each tile: `next_runs` runs of
-  /// `depth` values, as far apart as this band's rows.
-  const T* next;
-  std::int64_t next_runs;
+  Matrix<const T> start = {};  ///< Whole vectors, or null data.
+  Upcoming<T> upcoming = {};   ///< For a band of full height.
 };
 
 /// Finishes a tile that reaches past the last column.
@@ -75,31 +81,54 @@ HWY_NOINLINE void store_ragged(const Band<T>& band, std::int64_t column, int row
   }
 }
 
-/// The tile that begins at `column`, whose first panel is at `b`.
-template <int kRows, int kVectors, class T>
-HWY_INLINE void multiply_tile(const Band<T>& band, std::int64_t column, const T* b) {
+/// The tile that begins at `column`, whose first panel is at `b`. With `kPacks`, it also copies that
+/// panel to `packed`.
+template <int kRows, int kVectors, bool kPacks, class T>
+HWY_INLINE void multiply_tile(const Band<T>& band, std::int64_t column, const T* b, T* packed) {
   const Tag<T> d;
   hn::Vec<Tag<T>> sums[kRows][kVectors];
 #pragma GCC unroll 8
   for (int r = 0; r < kRows; ++r) {
-    __builtin_prefetch(&band.out.at(r, column) + kVectors * kLanes<T> - 1);
+    __builtin_prefetch(band.out.data + r * band.out.row_stride + column + kVectors * kLanes<T> - 1);
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
   }
+  if (HWY_UNLIKELY(band.start.data != nullptr)) {
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v)
+        sums[r][v] = hn::LoadU(d, &band.start.at(r, 0) + column + v * kLanes<T>);
+    }
+  }
 
+  const std::int64_t tile = column / (kVectors * kLanes<T>);
+  const bool fetches = tile < band.upcoming.tiles;
+  const T* ahead = fetches ? band.upcoming.data + tile * band.upcoming.tile_stride : b;
+  const std::int64_t ahead_step = fetches ? band.upcoming.step : 0;
   const T* a = band.a.data;
   const std::int64_t a_row = band.a.row_stride, a_step = band.a.column_stride;
   const std::int64_t b_step = band.b.row_stride, b_panel = band.b.panel_stride;
 #pragma GCC unroll 2
   for (std::int64_t k = band.depth; k > 0; --k, a += a_step, b += b_step) {
+    if constexpr (kRows == kProductTileRows) {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += ahead_step;
+    }
+    hn::Vec<Tag<T>> terms[kVectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v)
+      terms[v] = hn::LoadU(d, b + v / 2 * b_panel + v % 2 * kLanes<T>);
+    if constexpr (kPacks) {
+      hn::Store(terms[0], d, packed);
+      hn::Store(terms[1], d, packed + kLanes<T>);
+      packed += kPanelWidth<T>;
+    }
 #pragma GCC unroll 8
     for (int r = 0; r < kRows; ++r) {
       const auto factor = hn::Set(d, a[r * a_row]);
 #pragma GCC unroll 8
-      for (int v = 0; v < kVectors; ++v) {
-        const auto term = hn::LoadU(d, b + v / 2 * b_panel + v % 2 * kLanes<T>);
-        sums[r][v] = hn::MulAdd(factor, term, sums[r][v]);
-      }
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, terms[v], sums[r][v]);
     }
   }
 
@@ -135,12 +164,8 @@ HWY_NOINLINE void multiply_band(const Band<T>& band, std::int64_t column, const 
   // Only the narrow tiles may reach past the last column.
   constexpr std::int64_t kFewest =
       kVectors > 2 ? kVectors * kLanes<T> : (kVectors - 1) * kLanes<T> + 1;
-  for (std::int64_t run = 0; band.columns - column >= kFewest; ++run) {
-    if (kRows == kProductTileRows && run < band.next_runs) {
-      for (std::int64_t k = 0; k < band.depth; k += 64 / sizeof(T))
-        __builtin_prefetch(band.next + run * band.a.row_stride + k, 0, 2);
-    }
-    multiply_tile<kRows, kVectors>(band, column, b);
+  while (band.columns - column >= kFewest) {
+    multiply_tile<kRows, kVectors, false, T>(band, column, b, nullptr);
     column += kVectors * kLanes<T>;
     b += kVectors / 2 * band.b.panel_stride;
   }
@@ -156,6 +181,21 @@ void multiply_band(const Band<T>& band, std::int64_t rows) {
       multiply_band<3, tile_vectors(3), T>, multiply_band<4, tile_vectors(4), T>,
       multiply_band<5, tile_vectors(5), T>, multiply_band<6, tile_vectors(6), T>};
   kByRows[rows - 1](band, 0, band.b.data);
+}
+
+/// A band of full height that packs the whole panels of its `b` as it reads them, so that the wait
+/// for memory hides behind arithmetic. The last one, if it is ragged, is in `panels` already.
+template <class T>
+HWY_NOINLINE void multiply_band_packing(Band<T> band, T* panels) {
+  constexpr std::int64_t kWidth = kPanelWidth<T>;
+  band.upcoming = {band.b.data + 2 * kWidth - 1, band.b.row_stride, kWidth,
+                   band.columns / kWidth - 1};
+  std::int64_t column = 0;
+  for (; column + kWidth <= band.columns; column += kWidth, panels += band.depth * kWidth)
+    multiply_tile<kProductTileRows, 2, true>(band, column, band.b.data + column, panels);
+  band.b.row_stride = kWidth;
+  band.upcoming = {};
+  multiply_band<kProductTileRows, 2, T>(band, column, panels);
 }
 
 /// The dot products of `y` with `kCount` rows of `x`.
