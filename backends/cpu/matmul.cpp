@@ -122,14 +122,16 @@ Matrix<const T> matrix_of(const View& x, std::int64_t number) {
   return {x.as<const T>() + start, x.strides[1], x.strides[2]};
 }
 
-/// The panels of `b`, if it is a plan's constant and they are worth their memory. Elsewhere the
-/// weights may change with every call, and packing a block at a time is faster.
+/// Whether `b` is one matrix that a plan keeps. Elsewhere weights may change with every call, and
+/// preparing them a block at a time is faster than keeping a copy.
+bool is_constant(const View& b) {
+  return b.cache != nullptr && (b.shape[0] == 1 || b.strides[0] == 0) && thread_context().own_kernels;
+}
+
+/// The panels of a constant `b`, if they are worth their memory.
 template <class T>
 std::shared_ptr<const Buffer> kept_panels(const View& b, const Product<T>& p) {
-  if (b.cache == nullptr || (b.shape[0] > 1 && b.strides[0] != 0) ||
-      !thread_context().own_kernels || suits_dots(p)) {
-    return nullptr;
-  }
+  if (!is_constant(b) || suits_dots(p)) return nullptr;
   const ProductKernels<T>& kernels = product_kernels<T>();
   if (p.b.column_stride == 1 && (p.n & (kernels.panel_width / 2 - 1)) == 0 &&
       p.k * p.b.row_stride * std::int64_t{sizeof(T)} <= kNearBytes) {
@@ -181,7 +183,21 @@ View without_repeats(View x) {
 }
 
 void multiply_halves(const View& a, const View& b, const View& bias, const View& out) {
-  const View left = without_repeats(a), right = without_repeats(b);
+  const View left = without_repeats(a);
+  View right = without_repeats(b);
+  std::shared_ptr<const Buffer> kept;
+  if (is_constant(b)) {
+    View wide{nullptr, DType::float32, right.shape, row_major(right.shape)};
+    // No panel is 0 wide, so this key is not one of theirs.
+    kept = cached_copy(right, WeightForm::product, {0, b.strides[1], b.strides[2]}, [&] {
+      Buffer values(wide.shape.count() * sizeof(float));
+      wide.data = values.data();
+      copy(right, wide);
+      return values;
+    });
+    wide.data = kept->data();
+    right = wide;
+  }
   const Widened result = Widened::blank(out);
   multiply_batch<float>(*Widened(left), *Widened(right), *Widened(bias), *result, nullptr);
   result.store();

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <cornu/backends/common/arithmetic.h>
 
 #undef HWY_TARGET_INCLUDE
@@ -36,6 +38,36 @@ void binary_span(const Span& span) {
   }
 }
 
+/// pow(x, y) with C's special cases, in double lanes but only as precise as a float.
+template <class D, class V>
+HWY_INLINE V ShortPower(D d, V x, V y) {
+  const V one = Splat(d, 1), size = hn::Abs(x), half = hn::Mul(y, Splat(d, 0.5));
+  const auto is_whole = hn::Eq(hn::Floor(y), y);
+  const auto is_one = hn::Or(hn::Or(hn::Eq(y, hn::Zero(d)), hn::Eq(x, one)),
+                             hn::And(is_whole, hn::Eq(size, one)));
+  const V power = hn::IfThenElse(is_one, one, Exp(d, hn::Mul(y, Log(d, size))));
+  const auto is_odd = hn::AndNot(hn::Eq(hn::Floor(half), half), is_whole);
+  const auto is_negative = hn::And(hn::Lt(x, hn::Zero(d)), hn::Lt(size, hn::Inf(d)));
+  return hn::IfThenElse(hn::AndNot(is_whole, is_negative), hn::NaN(d),
+                        hn::IfThenElse(is_odd, hn::CopySignToAbs(power, x), power));
+}
+
+void float_power_span(const Span& span) {
+  constexpr std::int64_t kChunk = 256;
+  double x[kChunk], y[kChunk];
+  for (std::int64_t first = 0; first < span.count; first += kChunk) {
+    const std::int64_t count = std::min(kChunk, span.count - first);
+    const float *a = span.input<float>(0) + first, *b = span.input<float>(1) + first;
+    write_elements(x, count, [=](std::int64_t i) HWY_ATTR { return a[i]; });
+    write_elements(y, count, [=](std::int64_t i) HWY_ATTR { return b[i]; });
+    for_each_vector<double>(0, count, [&](auto d, std::int64_t i) HWY_ATTR {
+      hn::StoreU(ShortPower(d, hn::LoadU(d, x + i), hn::LoadU(d, y + i)), d, x + i);
+    });
+    write_elements(span.output<float>() + first, count,
+                   [&](std::int64_t i) HWY_ATTR { return static_cast<float>(x[i]); });
+  }
+}
+
 /// Squares are most of the powers in a model, and need no call to `pow`.
 template <class T>
 void power_span(const Span& span) {
@@ -43,7 +75,10 @@ void power_span(const Span& span) {
   int others = 0;
 #pragma omp simd reduction(| : others)
   for (std::int64_t i = 0; i < span.count; ++i) others |= exponents[i] != 2 ? 1 : 0;
-  if (others != 0) return binary_span<Binary::power, T>(span);
+  if (others != 0) {
+    if constexpr (std::is_same_v<T, float>) return float_power_span(span);
+    else return binary_span<Binary::power, T>(span);
+  }
   Span square = span;
   square.inputs[1] = span.inputs[0];
   binary_span<Binary::multiply, T>(square);
