@@ -36,20 +36,22 @@ bool suits_dots(const Product<T>& p) {
   return p.n <= 4 ? p.k >= 8 * p.n : p.m <= 4 && p.b.row_stride == 1 && p.k >= 32;
 }
 
-/// How threads share the result: as `down` by `across` rectangles of whole tiles.
+/// How threads share the result: as `down` by `across` rectangles, of whole panels.
 struct Grid {
   std::int64_t down = 1, across = 1;
 };
 
 /// The grid whose largest rectangle costs least. A thread must fetch the rows of a and pack the
 /// columns of b that it uses, which takes about as long as some more columns and rows would.
+/// Whole rows are favoured: the ops before and after share their work that way, so that each thread
+/// finds its values in its own cache.
 Grid grid_for(std::int64_t bands, std::int64_t panels, std::int64_t threads) {
   Grid best;
   std::int64_t least = 0;
   for (std::int64_t down = 1; down <= std::min(threads, bands); ++down) {
     const std::int64_t across = std::min(threads / down, panels);
-    const std::int64_t cost =
-        ((bands + down - 1) / down + 2) * (2 * ((panels + across - 1) / across) + 1);
+    const std::int64_t height = (bands + down - 1) / down, width = (panels + across - 1) / across;
+    const std::int64_t cost = (height + 2) * (2 * width + 1) * (across > 1 ? 9 : 8);
     if (down == 1 || cost < least) {
       best = {down, across};
       least = cost;
@@ -66,9 +68,7 @@ void run_on_threads(void (*kernel)(const Product<T>&), const Product<T>& p, std:
   const std::int64_t panels = (p.n + width - 1) / width;
   const Grid grid = grid_for(bands, panels, threads);
   parallel_tasks(grid.down * grid.across, [&](std::int64_t task) {
-    const auto row = [&](std::int64_t part) {
-      return std::min(part_begin(bands, grid.down, part) * kProductTileRows, p.m);
-    };
+    const auto row = [&](std::int64_t part) { return part_begin(p.m, grid.down, part); };
     const auto column = [&](std::int64_t part) {
       return std::min(part_begin(panels, grid.across, part) * width, p.n);
     };

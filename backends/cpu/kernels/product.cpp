@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <cornu/backends/cpu/pool.h>
+#include <cornu/backends/cpu/local_buffer.h>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cornu/backends/cpu/kernels/product.cpp"
@@ -175,7 +175,7 @@ void add_blocks(const Product<T>& p, std::int64_t depth, Room<T> room) {
 template <class T>
 void stream_rows(const Product<T>& p, std::int64_t depth) {
   constexpr std::int64_t kRows = 8;
-  const Buffer buffer(p.m * p.n * sizeof(T));
+  const LocalBuffer buffer(p.m * p.n * sizeof(T));
   for (std::int64_t first = 0; first < p.k; first += depth) {
     const std::int64_t last = std::min(first + depth, p.k);
     for (std::int64_t k = first; k < last; k += kRows) {
@@ -210,7 +210,7 @@ void multiply_in_blocks(const Product<T>& p) {
   const bool packs_bands = p.a.column_stride != 1 && p.a.row_stride == 1 &&
                            p.m >= kProductTileRows && p.n > kWidth &&
                            p.k * p.a.column_stride * kSize<T> > kNearBytes;
-  const Buffer bands(packs_bands ? kGroupRows * depth * sizeof(T) : 0);
+  const LocalBuffer bands(packs_bands ? kGroupRows * depth * sizeof(T) : 0);
   const Room<T> direct_room{nullptr, bands.as<T>()};
   const std::int64_t bytes = p.k * direct * kSize<T>;
   if (direct == p.n && bytes <= kBlockBytes) return add_blocks(p, depth, direct_room);
@@ -230,7 +230,7 @@ void multiply_in_blocks(const Product<T>& p) {
   }
   if (direct == p.n) return;
   const std::int64_t width = even_part(p.n - direct, most, kWidth);
-  const Buffer panels((width + kWidth - 1) / kWidth * kWidth * depth * sizeof(T));
+  const LocalBuffer panels((width + kWidth - 1) / kWidth * kWidth * depth * sizeof(T));
   for_each_strip(direct, p.n, width, {panels.as<T>(), bands.as<T>()});
 }
 
@@ -241,7 +241,7 @@ void multiply(const Product<T>& p) {
       p.bias != nullptr || 2 * std::max(p.m, kLanes<T>) * (p.k + p.n) > p.k * p.n) {
     return multiply_in_blocks(p);
   }
-  const Buffer turned(p.n * p.m * sizeof(T));
+  const LocalBuffer turned(p.n * p.m * sizeof(T));
   multiply_in_blocks<T>({p.n,
                          p.k,
                          p.m,
@@ -250,7 +250,7 @@ void multiply(const Product<T>& p) {
                          nullptr,
                          {turned.as<T>(), p.m, 1},
                          p.activation});
-  transpose(turned.data(), p.m, p.out.data, p.out.row_stride, p.m, p.n, sizeof(T));
+  transpose(turned.as<T>(), p.m, p.out.data, p.out.row_stride, p.m, p.n, sizeof(T));
 }
 
 template <class T>

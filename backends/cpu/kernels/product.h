@@ -37,7 +37,7 @@ struct Product {
 /// A product is made this many rows at a time.
 constexpr std::int64_t kProductTileRows = 6;
 
-/// Each works on the calling thread alone, and takes its scratch from a Buffer.
+/// Each works on the calling thread alone, and takes its scratch from a LocalBuffer.
 template <class T>
 struct ProductKernels {
   /// The columns of a panel: a power of two.
