@@ -1,12 +1,15 @@
 // What a step does around each optimizer's own `update`, in Keras's order.
 #include <algorithm>
 
+#include <cornu/framework/internal/float_mode.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/models/optimizers/internal/fused_update.h>
 #include <cornu/models/optimizers/internal/state.h>
 #include <cornu/models/optimizers/optimizer.h>
 
@@ -111,7 +114,13 @@ void Optimizer::clip_gradients(std::vector<Update>& updates) const {
 void Optimizer::decay(const Update& u) const {
   const double strength = options_.weight_decay.value_or(0);
   if (strength == 0 || is_excluded(u.weight, state_->exclusions)) return;
-  u.weight -= u.weight * (strength * u.learning_rate);
+  const double share = strength * u.learning_rate;
+  if (Backend* backend = internal::fusing_backend(internal::FusedCall::optimizer_step, u.weight)) {
+    // A plain step down the weight itself, in one pass.
+    const internal::View weight = internal::view_for_update(u.weight);
+    return backend->sgd_step({weight, weight, {}, share});
+  }
+  u.weight -= u.weight * share;
 }
 
 void Optimizer::update_averages() const {
@@ -158,6 +167,9 @@ void Optimizer::apply(const Tensors& gradients, const std::vector<Weight>& weigh
     for (const Update& u : updates) {
       internal::ProfileSpan span;
       if (internal::profiling()) span.open_op("update", internal::backend_of(u.weight));
+      // The state of an unused row decays into subnormals, which are slow, and would stay there.
+      const internal::ContextScope no_onednn(&internal::ThreadContext::own_kernels, true);
+      const internal::FlushSubnormals flush;
       decay(u);
       update(u);
     }

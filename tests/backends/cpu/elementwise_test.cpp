@@ -169,6 +169,22 @@ TEST(CpuBinary, AgreesWithPlainArithmeticOnSpecialValues) {
   }
 }
 
+TEST(CpuBinary, RaisesFloatsToPowersWithinAnUlpAndWithTheRightSign) {
+  Values values = spread(40, -30, 30);
+  values.insert(values.end(), {-0.0, -1, -3, 3, 7, 1e-40, 1.0001, 2e5, 16777215, -kInf});
+  const auto pairs = all_pairs(values, DType::float32);
+  const auto reference = [](double a, double b) { return static_cast<float>(std::pow(a, b)); };
+  const Values want = zip(pairs.first, pairs.second, reference);
+  on_every_target([&] {
+    const Array out(pairs.first.shape, DType::float32);
+    backend().binary(Binary::power, pairs.first, pairs.second, out);
+    const Values got = out.values();
+    EXPECT_TRUE(agree(got, want, epsilon_of(DType::float32)));
+    for (std::size_t i = 0; i < got.size(); ++i)
+      ASSERT_TRUE(std::isnan(want[i]) || std::signbit(got[i]) == std::signbit(want[i])) << i;
+  });
+}
+
 TEST(CpuBinary, GivesTheActivationsGradients) {
   for (const DType dtype : kFloatingDTypes) {
     const Array x = list_of(arguments(), dtype), y = filled(x.shape, dtype, -1, 1, 1),

@@ -92,6 +92,12 @@ TEST(CpuMatmul, FillsTilesOfEveryHeightAndWidth) {
 TEST(CpuMatmul, CrossesBlocksOfDepthAndWidth) {
   expect_product({1, 13, 800, 430}, DType::float32, 1, 0, true);
   expect_product({1, 2, 390, 300}, DType::float64, 0, 2, true);
+  expect_product({1, 101, 390, 35}, DType::float32, 3, 2, false);
+}
+
+TEST(CpuMatmul, ReadsLargeWeightsOnceForAFewRows) {
+  expect_product({1, 2, 403, 701}, DType::float32, 0, 0, true);
+  expect_product({1, 9, 200, 190}, DType::float32, 0, 1, false);
 }
 
 /// The product's bytes, computed as a plan does.
@@ -104,7 +110,7 @@ std::vector<std::byte> planned_product(const View& a, const View& b, const View&
 }
 
 TEST(CpuMatmul, FusesAnActivationWithoutChangingABit) {
-  const Sizes all[] = {{1, 1, 20, 10}, {2, 9, 400, 37}, {1, 9, 40, 1}, {1, 70, 130, 70}};
+  const Sizes all[] = {{1, 1, 20, 10}, {2, 9, 400, 37}, {1, 9, 40, 1}, {1, 70, 130, 70}, {1, 2, 403, 330}};
   for (const DType dtype : {DType::float32, DType::float64, DType::float16}) {
     for (const Sizes& s : all) {
       const Array a = operand(s.batch, s.m, s.k, dtype, 0),
@@ -122,15 +128,15 @@ TEST(CpuMatmul, FusesAnActivationWithoutChangingABit) {
 }
 
 TEST(CpuMatmul, KeepsPackedWeightsUntilTheirVersionChanges) {
-  for (const int layout : {0, 1, 2}) {
-    const Array a = operand(1, 20, 400, DType::float32, 0),
-                b = operand(1, 400, 77, DType::float32, layout);
+  for (const int layout : {0, 1, 2, 3}) {
+    const DType dtype = layout < 3 ? DType::float32 : DType::bfloat16;
+    const Array a = operand(1, 20, 400, dtype, 0), b = operand(1, 400, 77, dtype, layout);
     internal::PackedCache cache;
     View cached = b;
     cached.cache = &cache;
     on_every_setup([&] { EXPECT_EQ(planned_product(a, cached, {}), planned_product(a, b, {})); });
     const std::vector<std::byte> before = planned_product(a, cached, {});
-    b.as<float>()[0] += 1;
+    backend().fill(1, b);
     EXPECT_EQ(planned_product(a, cached, {}), before);
     ++cached.version;
     EXPECT_EQ(planned_product(a, cached, {}), planned_product(a, b, {}));
@@ -138,7 +144,7 @@ TEST(CpuMatmul, KeepsPackedWeightsUntilTheirVersionChanges) {
 }
 
 TEST(CpuMatmul, GivesARowTheSameBitsInAnyBatch) {
-  for (const std::int64_t n : {1, 3, 10, 90}) {
+  for (const std::int64_t n : {1, 3, 10, 90, 600}) {
     const Array a = operand(1, 23, 500, DType::float32, 0),
                 b = operand(1, 500, n, DType::float32, 0);
     on_every_setup([&] {
