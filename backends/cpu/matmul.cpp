@@ -125,7 +125,8 @@ Matrix<const T> matrix_of(const View& x, std::int64_t number) {
 /// Whether `b` is one matrix that a plan keeps. Elsewhere weights may change with every call, and
 /// preparing them a block at a time is faster than keeping a copy.
 bool is_constant(const View& b) {
-  return b.cache != nullptr && (b.shape[0] == 1 || b.strides[0] == 0) && thread_context().own_kernels;
+  return b.cache != nullptr && (b.shape[0] == 1 || b.strides[0] == 0) &&
+         thread_context().own_kernels;
 }
 
 /// The panels of a constant `b`, if they are worth their memory.

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include <cornu/framework/internal/float_mode.h>
+
 namespace cornu::internal::cpu {
 
 /// How many threads a kernel may use from here: `usable_threads()`, or 1 inside a task.
@@ -85,18 +87,7 @@ void parallel_for(std::int64_t total, std::int64_t grain, const Function& functi
   });
 }
 
-/// While it lives, this thread and the tasks that it gives out treat subnormal numbers as zero.
-/// Never make it around a oneDNN call on several threads: one that starts would keep it for good.
-class FlushSubnormals {
- public:
-  FlushSubnormals();
-  FlushSubnormals(const FlushSubnormals&) = delete;
-  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
-  ~FlushSubnormals();
-
- private:
-  std::uint64_t saved_;
-};
+using internal::FlushSubnormals;
 
 /// While it lives, oneDNN calls from this thread use `threads` threads. Create a primitive and run
 /// it under the same count. The host program's OpenMP settings are put back afterwards. It waits

@@ -106,7 +106,8 @@ class Folder {
         widen_({.inputs = {turned}, .out = totals, .count = rows});
         for (std::int64_t i = 1; i < n; ++i)
           kernels_.into_totals(turned + i * rows * size_, 1, 0, rows, totals);
-        void* const results = is_search ? static_cast<void*>(values) : out.as<std::byte>() + begin * size_;
+        void* const results =
+            is_search ? static_cast<void*>(values) : out.as<std::byte>() + begin * size_;
         narrow_({.inputs = {totals}, .out = results, .count = rows});
         if (is_search)
           kernels_.first_rows(turned, n, rows, rows, values, out.as<std::int32_t>() + begin);
@@ -218,12 +219,15 @@ template <class T>
 void top_of_rows(const View& x, std::int64_t begin, std::int64_t end, const View& positions) {
   const std::int64_t n = x.shape[1], k = positions.shape[1];
   const bool widens = x.dtype != dtype_of<T>();
-  const Buffer wide(widens ? n * sizeof(T) : 0), all(k > kFewLargest ? n * sizeof(std::int32_t) : 0);
+  const Buffer wide(widens ? n * sizeof(T) : 0),
+      all(k > kFewLargest ? n * sizeof(std::int32_t) : 0);
   for (std::int64_t row = begin; row < end; ++row) {
     const void* stored = x.as<std::byte>() + row * n * size_of(x.dtype);
-    if (widens) cast_kernel(x.dtype, dtype_of<T>())({.inputs = {stored}, .out = wide.data(), .count = n});
+    if (widens)
+      cast_kernel(x.dtype, dtype_of<T>())({.inputs = {stored}, .out = wide.data(), .count = n});
     const T* values = widens ? wide.as<T>() : static_cast<const T*>(stored);
-    std::int32_t *const best = positions.as<std::int32_t>() + row * k, *const order = all.as<std::int32_t>();
+    std::int32_t *const best = positions.as<std::int32_t>() + row * k, *const order =
+                                                                           all.as<std::int32_t>();
     if (k <= kFewLargest) {
       few_largest(values, static_cast<std::int32_t>(n), static_cast<std::int32_t>(k), best);
       continue;

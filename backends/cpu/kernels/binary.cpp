@@ -43,8 +43,8 @@ template <class D, class V>
 HWY_INLINE V ShortPower(D d, V x, V y) {
   const V one = Splat(d, 1), size = hn::Abs(x), half = hn::Mul(y, Splat(d, 0.5));
   const auto is_whole = hn::Eq(hn::Floor(y), y);
-  const auto is_one = hn::Or(hn::Or(hn::Eq(y, hn::Zero(d)), hn::Eq(x, one)),
-                             hn::And(is_whole, hn::Eq(size, one)));
+  const auto is_one =
+      hn::Or(hn::Or(hn::Eq(y, hn::Zero(d)), hn::Eq(x, one)), hn::And(is_whole, hn::Eq(size, one)));
   const V power = hn::IfThenElse(is_one, one, Exp(d, hn::Mul(y, Log(d, size))));
   const auto is_odd = hn::AndNot(hn::Eq(hn::Floor(half), half), is_whole);
   const auto is_negative = hn::And(hn::Lt(x, hn::Zero(d)), hn::Lt(size, hn::Inf(d)));
@@ -76,8 +76,10 @@ void power_span(const Span& span) {
 #pragma omp simd reduction(| : others)
   for (std::int64_t i = 0; i < span.count; ++i) others |= exponents[i] != 2 ? 1 : 0;
   if (others != 0) {
-    if constexpr (std::is_same_v<T, float>) return float_power_span(span);
-    else return binary_span<Binary::power, T>(span);
+    if constexpr (std::is_same_v<T, float>)
+      return float_power_span(span);
+    else
+      return binary_span<Binary::power, T>(span);
   }
   Span square = span;
   square.inputs[1] = span.inputs[0];

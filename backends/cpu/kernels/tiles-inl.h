@@ -81,8 +81,8 @@ HWY_NOINLINE void store_ragged(const Band<T>& band, std::int64_t column, int row
   }
 }
 
-/// The tile that begins at `column`, whose first panel is at `b`. With `kPacks`, it also copies that
-/// panel to `packed`.
+/// The tile that begins at `column`, whose first panel is at `b`. With `kPacks`, it also copies
+/// that panel to `packed`.
 template <int kRows, int kVectors, bool kPacks, class T>
 HWY_INLINE void multiply_tile(const Band<T>& band, std::int64_t column, const T* b, T* packed) {
   const Tag<T> d;

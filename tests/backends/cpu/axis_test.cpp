@@ -41,9 +41,8 @@ Values reduced_plainly(Reduction kind, const Array& x) {
 }
 
 std::vector<Shape> shapes() {
-  return {{1, 1, 1}, {900, 7, 1}, {5, 97, 1},    {3, 1031, 1}, {1, 100003, 1},
-          {2, 1, 5}, {3, 515, 3}, {1, 3001, 37}, {2, 9, 1100}, {1, 101, 1030},
-          {3, 20, 1}, {49, 96, 1}};
+  return {{1, 1, 1},   {900, 7, 1},   {5, 97, 1},   {3, 1031, 1},   {1, 100003, 1}, {2, 1, 5},
+          {3, 515, 3}, {1, 3001, 37}, {2, 9, 1100}, {1, 101, 1030}, {3, 20, 1},     {49, 96, 1}};
 }
 
 TEST(CpuReduce, SumsAndMultipliesAlongAnyAxis) {
@@ -127,7 +126,8 @@ TEST(CpuTopK, AgreesWithAStableSort) {
     values[700] = values[300] = kInf;
     Values order(1000);
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return values[a] > values[b]; });
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return values[a] > values[b]; });
     for (const int k : {1, 20, 40, 500, 1000}) {
       const Array positions({1, k}, DType::int32);
       on_every_target([&] {

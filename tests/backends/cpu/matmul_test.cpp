@@ -110,7 +110,8 @@ std::vector<std::byte> planned_product(const View& a, const View& b, const View&
 }
 
 TEST(CpuMatmul, FusesAnActivationWithoutChangingABit) {
-  const Sizes all[] = {{1, 1, 20, 10}, {2, 9, 400, 37}, {1, 9, 40, 1}, {1, 70, 130, 70}, {1, 2, 403, 330}};
+  const Sizes all[] = {
+      {1, 1, 20, 10}, {2, 9, 400, 37}, {1, 9, 40, 1}, {1, 70, 130, 70}, {1, 2, 403, 330}};
   for (const DType dtype : {DType::float32, DType::float64, DType::float16}) {
     for (const Sizes& s : all) {
       const Array a = operand(s.batch, s.m, s.k, dtype, 0),

@@ -31,8 +31,8 @@ Results by_the_formulas(NormalizationKind kind, const Shape& shape, const Values
       return sum / static_cast<double>(group.size());
     };
     const double mean = centres ? mean_of([&](std::size_t i) { return x[i]; }) : 0;
-    const double deviation = std::sqrt(
-        mean_of([&](std::size_t i) { return (x[i] - mean) * (x[i] - mean); }) + kEpsilon);
+    const double deviation =
+        std::sqrt(mean_of([&](std::size_t i) { return (x[i] - mean) * (x[i] - mean); }) + kEpsilon);
     const auto z = [&](std::size_t i) { return (x[i] - mean) / deviation; };
     const auto dz = [&](std::size_t i) { return dy[i] * gamma[channel(i)]; };
     const double shift = centres ? mean_of(dz) : 0;
@@ -62,7 +62,8 @@ TEST(CpuNormalizations, FollowTheirFormulas) {
       SCOPED_TRACE(to_string(dtype) + to_string(c.shape));
       const Array x = filled(c.shape, dtype, 2, 5), dy = filled(c.shape, dtype, -1, 1, 1);
       const Array gamma = filled({c.shape[1]}, dtype, 1, 2, 2);
-      const Results want = by_the_formulas(c.kind, c.shape, x.values(), gamma.values(), dy.values());
+      const Results want =
+          by_the_formulas(c.kind, c.shape, x.values(), gamma.values(), dy.values());
       const double error = 32 * epsilon_of(dtype), sum_error = error * c.shape[0] * c.shape[2];
       on_every_setup([&] {
         const Shape groups{c.shape[c.kind == NormalizationKind::batch ? 1 : 0]};

@@ -62,7 +62,8 @@ TEST(CpuPlanRules, HoldForProducts) {
       const std::int64_t m = size[0], k = size[1], n = size[2];
       const Array a = filled({1, m, k}, dtype, -1, 1), b = filled({1, k, n}, dtype, -1, 1);
       const Array bias = filled({n}, dtype, -1, 1), out({1, m, n}, dtype);
-      const Array a_turned = a.seen_as(a.shape, {0, 1, m}), b_turned = b.seen_as(b.shape, {0, 1, k});
+      const Array a_turned = a.seen_as(a.shape, {0, 1, m}),
+                  b_turned = b.seen_as(b.shape, {0, 1, k});
       PackedCache shared, front(&shared);
       View weights = b;
       weights.cache = &front;

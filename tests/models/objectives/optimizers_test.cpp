@@ -212,6 +212,17 @@ TEST(Optimizers, LeaveWeightsIntactWhereKerasWouldSpoilThem) {
   EXPECT_EQ(w.at(1, 1), 1);
 }
 
+TEST(Optimizers, LetNoStateLingerAmongTheSubnormals) {
+  if (default_device() != Device()) GTEST_SKIP() << "A GPU is as fast with them.";
+  const Weight weight(Tensor(std::vector<float>{1, 2}), "weight");
+  const Adamax optimizer({.beta_1 = 0.5, .beta_2 = 0.5});
+  optimizer.apply({full({2}, 1e-37)}, {weight});
+  for (int step = 0; step < 6; ++step) optimizer.apply({zeros({2})}, {weight});
+  // Left alone, the norm would now be 1e-37 / 64.
+  EXPECT_EQ(max(optimizer.variables().back()).item(), 0);
+  EXPECT_GT((full({1}, 1e-37) / 64).item(), 0);
+}
+
 TEST(LossScaleOptimizer, SkipsAnOverflowAndGrowsBack) {
   const LossScaleOptimizer optimizer(SGD({1.0}), {.initial_scale = 8, .dynamic_growth_steps = 2});
   const Weight w(zeros({}), "w");
