@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 
 #include <cornu/framework/internal/float_mode.h>
@@ -27,42 +26,6 @@ void parallel_tasks(std::int64_t count, const Function& function) {
     (*static_cast<const Function*>(context))(task);
   };
   run_tasks(count, run, &function);
-}
-
-/// Threads that run at the same time, and so may wait for each other.
-class Team {
- public:
-  using Run = void (*)(const void* context, int member, Team& team);
-
-  /// The untyped form of `parallel_team`.
-  static void gather(int size, Run run, const void* context);
-
-  int size() const { return size_; }
-  /// Returns once all members have called it, each then seeing what the others wrote before.
-  void meet();
-
- private:
-  struct Gathering;
-
-  explicit Team(int size) : size_(size) {}
-  void abandon();
-
-  int size_;
-  alignas(64) std::atomic<int> arrived_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  /// Goes up by 2 at each meeting. It is odd once a member has thrown.
-  std::atomic<std::uint32_t> round_ = 0;
-};
-
-/// Calls `function(member, team)` for each member in [0, size), all at once. If so many threads
-/// are not at hand, it makes one call, for a team of one: the result must be the same either way.
-/// If a member throws, the others are unwound from their next `meet`.
-template <class Function>
-void parallel_team(int size, const Function& function) {
-  const auto run = [](const void* context, int member, Team& team) {
-    (*static_cast<const Function*>(context))(member, team);
-  };
-  Team::gather(size, run, &function);
 }
 
 /// Into how many parts of at least `grain` to split `total`: at least 1, and at most one a thread.

@@ -8,11 +8,31 @@
 #include <array>
 #include <csignal>
 #include <memory>
+#include <utility>
 
 #include <cornu/backends/cpu/waiting.h>
 #include <cornu/framework/device.h>
 
 namespace cornu::internal::cpu {
+namespace {
+
+/// One call of `run_lanes`.
+struct Crew {
+  int lanes;
+  RunLane run;
+  void* context;
+  /// Lanes 1 to this go to workers. Those after it are for whoever is done first.
+  int hired = 0;
+  std::atomic<int> spares_taken = 0;
+
+  bool is_complete() const { return hired == lanes - 1; }
+  void run_spare_lanes() {
+    if (is_complete()) return;
+    for (int lane = hired + ++spares_taken; lane < lanes; lane = hired + ++spares_taken) {
+      run(context, lane);
+    }
+  }
+};
 
 /// One thread, and the mailbox through which a crew talks to it.
 struct alignas(64) Worker {
@@ -36,8 +56,6 @@ struct alignas(64) Worker {
   [[noreturn]] void serve();
   void await();
 };
-
-namespace {
 
 // Long enough to bridge the gaps between the ops of a step, as waking takes tens of microseconds.
 constexpr std::chrono::microseconds kIdlePatience{1000};
@@ -67,6 +85,48 @@ bool prepare_process() {
   return pthread_atfork(nullptr, nullptr, forget_workers) == 0;
 }
 
+void Worker::serve() {
+  const auto is_offered = [this] { return state.load(std::memory_order_relaxed) == kOffered; };
+  for (;;) {
+    // By yielding, an idle worker takes no time from a thread that has work.
+    if (!spin_until(is_offered, kIdlePatience, sched_yield) && change(kIdle, kAsleep)) {
+      while (state == kAsleep) sleep_while(state, kAsleep);
+    }
+    if (!change(kOffered, kRunning)) continue;
+    crew->run(crew->context, lane);
+    crew->run_spare_lanes();
+    if (state.exchange(kIdle) == kAwaited) wake_all(state);
+  }
+}
+
+void Worker::await() {
+  if (spin_until([this] { return state != kRunning; }, kAwaitPatience)) return;
+  change(kRunning, kAwaited);
+  while (state == kAwaited) sleep_while(state, kAwaited);
+}
+
+/// Returns a list of workers for `crew`, from among the first `reach`. They are taken in order, so
+/// that a lane meets the same worker, and its cache, from call to call.
+Worker* hire(Crew& crew, int reach) {
+  Worker* first = nullptr;
+  Worker** link = &first;
+  for (int i = 0; i < std::min<int>(reach, workers.size()) && !crew.is_complete(); ++i) {
+    Worker& worker = workers[i];
+    if (worker.hired.exchange(true, std::memory_order_acquire)) continue;
+    if (!worker.started) worker.started = start_thread(serve_as, &worker);
+    if (!worker.started) {
+      worker.hired = false;
+      break;
+    }
+    worker.crew = &crew;
+    worker.lane = ++crew.hired;
+    worker.next = nullptr;
+    *link = &worker;
+    link = &worker.next;
+  }
+  return first;
+}
+
 }  // namespace
 
 bool start_thread(void* (*function)(void*), void* argument) {
@@ -90,68 +150,25 @@ bool start_thread(void* (*function)(void*), void* argument) {
   return started;
 }
 
-void Worker::serve() {
-  const auto is_offered = [this] { return state.load(std::memory_order_relaxed) == kOffered; };
-  for (;;) {
-    // By yielding, an idle worker takes no time from a thread that has work.
-    if (!spin_until(is_offered, kIdlePatience, sched_yield) && change(kIdle, kAsleep)) {
-      while (state == kAsleep) sleep_while(state, kAsleep);
-    }
-    if (!change(kOffered, kRunning)) continue;
-    crew->run_(crew->context_, lane);
-    crew->run_spare_lanes();
-    if (state.exchange(kIdle) == kAwaited) wake_all(state);
-  }
-}
-
-void Worker::await() {
-  if (spin_until([this] { return state != kRunning; }, kAwaitPatience)) return;
-  change(kRunning, kAwaited);
-  while (state == kAwaited) sleep_while(state, kAwaited);
-}
-
-Crew::Crew(int lanes, Run run, void* context) : lanes_(lanes), run_(run), context_(context) {
-  const int within_reach = std::min<int>(num_threads() - ++crews, workers.size());
-  Worker** link = &first_;
-  // In order, so that a lane meets the same worker, and its cache, from call to call.
-  for (int i = 0; i < within_reach && !is_complete(); ++i) {
-    Worker& worker = workers[i];
-    if (worker.hired.exchange(true, std::memory_order_acquire)) continue;
-    if (!worker.started) worker.started = start_thread(serve_as, &worker);
-    if (!worker.started) {
-      worker.hired = false;
-      break;
-    }
-    worker.crew = this;
-    worker.lane = ++hired_;
-    worker.next = nullptr;
-    *link = &worker;
-    link = &worker.next;
-  }
-  next_spare_.store(hired_ + 1, std::memory_order_relaxed);
-  for (Worker* worker = first_; worker != nullptr; worker = worker->next) {
+void run_lanes(int lanes, RunLane run, void* context) {
+  Crew crew{lanes, run, context};
+  // Each caller has a core to itself already.
+  Worker* const first = hire(crew, num_threads() - ++crews);
+  for (Worker* worker = first; worker != nullptr; worker = worker->next) {
     if (worker->state.exchange(Worker::kOffered) == Worker::kAsleep) wake_all(worker->state);
   }
-}
-
-void Crew::finish() {
-  run_(context_, 0);
-  run_spare_lanes();
-  for (Worker* worker = first_; worker != nullptr; worker = worker->next) {
-    if (worker->change(Worker::kOffered, Worker::kIdle)) run_(context_, worker->lane);
+  run(context, 0);
+  crew.run_spare_lanes();
+  for (Worker* worker = first; worker != nullptr; worker = worker->next) {
+    if (worker->change(Worker::kOffered, Worker::kIdle)) run(context, worker->lane);
   }
-  while (first_ != nullptr) {
-    Worker& worker = *first_;
-    first_ = worker.next;
-    worker.await();
-    worker.hired.store(false, std::memory_order_release);
+  for (Worker* worker = first; worker != nullptr;) {
+    worker->await();
+    // Once it is released, another crew may rewrite it.
+    Worker* const next = worker->next;
+    std::exchange(worker, next)->hired.store(false, std::memory_order_release);
   }
   --crews;
-}
-
-void Crew::run_spare_lanes() {
-  if (is_complete()) return;
-  for (int lane = next_spare_++; lane < lanes_; lane = next_spare_++) run_(context_, lane);
 }
 
 }  // namespace cornu::internal::cpu

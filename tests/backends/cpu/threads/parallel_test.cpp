@@ -8,8 +8,10 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <new>
 #include <thread>
 #include <vector>
 
@@ -25,6 +27,21 @@
 #if __has_feature(thread_sanitizer)
 #define CORNU_THREAD_SANITIZER
 #endif
+#endif
+
+#ifndef CORNU_THREAD_SANITIZER
+static std::atomic<std::int64_t> allocations = 0;
+
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(bytes + 1);
+}
+void* operator new(std::size_t bytes) {
+  if (void* data = operator new(bytes, std::nothrow)) return data;
+  throw std::bad_alloc();
+}
+void operator delete(void* data) noexcept { std::free(data); }
+void operator delete(void* data, std::size_t /*bytes*/) noexcept { std::free(data); }
 #endif
 
 namespace cornu::test {
@@ -173,45 +190,21 @@ TEST_F(CpuThreads, AreSharedByManyCallers) {
   EXPECT_EQ(states_of_workers().size(), workers);
 }
 
-/// Each member in turn adds to a number that the others read. Returns the size of the team.
-int pass_a_number_round(int size) {
-  int number = 0, got = 0;
-  parallel_team(size, [&](int member, Team& team) {
-    if (member == 0) got = team.size();
-    for (int step = 0; step < 50; ++step) {
-      if (step % team.size() == member) ++number;
-      team.meet();
-      EXPECT_EQ(number, step + 1);
-      team.meet();
-    }
-  });
-  EXPECT_EQ(number, 50);
-  return got;
-}
+#ifndef CORNU_THREAD_SANITIZER  // It has its own `new`, and follows neither fork nor OpenMP.
 
-TEST_F(CpuThreads, MeetAsAWholeTeamOrRunAsOne) {
-  for (int i = 0; i < 10; ++i) EXPECT_NE(pass_a_number_round(3), 2);
-  EXPECT_EQ(pass_a_number_round(4), 1);
-  const BusyWorkers busy;
-  EXPECT_EQ(pass_a_number_round(2), 1);
+TEST_F(CpuThreads, AllocateNothingOnceStarted) {
+  ASSERT_TRUE(run_at_once(3));
+  std::atomic<int> tasks = 0;
+  const std::int64_t before = allocations;
+  for (int i = 0; i < 1000; ++i) parallel_tasks(5, [&](std::int64_t) { ++tasks; });
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(tasks, 5000);
+  EXPECT_GT(before, 0);
 }
-
-TEST_F(CpuThreads, LeaveAMeetingWhenAMemberThrows) {
-  const auto member_of_team = [](int member, Team& team) {
-    if (member == team.size() - 1) throw ValueError("the last");
-    team.meet();
-    ADD_FAILURE() << "met without the last member";
-  };
-  for (int i = 0; i < 50; ++i) {
-    EXPECT_TRUE(throws<ValueError>([&] { parallel_team(2, member_of_team); }, {"the last"}));
-  }
-}
-
-#ifndef CORNU_THREAD_SANITIZER  // It allows no threads after a fork, and cannot see into OpenMP.
 
 /// As oneDNN does it.
 bool an_openmp_team_works() {
-#ifdef _OPENMP
+#ifndef CORNU_NO_OPENMP
   const ThreadCap cap;
   std::atomic<int> members = 0;
 #pragma omp parallel
