@@ -9,8 +9,6 @@ if(CORNU_ONEDNN)
   target_link_libraries(cornu_openmp INTERFACE ${OpenMP_CXX_FLAGS})
   cornu_add_room(backends EXCEPT ${plugins} cpu/own_kernels_only USES framework LIBRARIES DNNL::dnnl ${libraries})
 else()
-  # Only oneDNN needs OpenMP's runtime. The flag stays for `omp simd`, and so do the objects in ccache.
-  target_compile_options(cornu_openmp INTERFACE $<IF:$<CXX_COMPILER_ID:GNU>,-fopenmp,-fopenmp-simd>)
   target_compile_definitions(cornu_openmp INTERFACE CORNU_NO_ONEDNN CORNU_NO_OPENMP)
   cornu_add_room(backends EXCEPT ${plugins} .*onednn.* USES framework LIBRARIES ${libraries})
 endif()
@@ -31,3 +29,8 @@ target_compile_definitions(cornu_backends PRIVATE HWY_DISABLED_TARGETS=${unused_
 # Kernels read neither errno nor the exception flags. Without this, loops that compare floats or
 # take roots do not vectorise. No result changes.
 target_compile_options(cornu_backends PRIVATE -fno-trapping-math -fno-math-errno)
+
+# `omp simd` needs no runtime. With GCC's usual flag for it, ccache has most objects already.
+if(NOT CORNU_ONEDNN)
+  target_compile_options(cornu_backends PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-fopenmp,-fopenmp-simd>)
+endif()
