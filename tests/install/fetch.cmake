@@ -20,7 +20,8 @@ endfunction()
 
 describe_settings(before)
 FetchContent_Declare(cornu GIT_REPOSITORY ${FETCH_FROM} GIT_TAG main
-                     SOURCE_DIR ${FETCH_TO} BINARY_DIR ${FETCH_TO}/build)
+                     SOURCE_DIR ${FETCH_TO} BINARY_DIR ${FETCH_TO}/build
+                     PATCH_COMMAND ${CMAKE_COMMAND} -E make_directory build) # Cloning removed it.
 FetchContent_MakeAvailable(cornu)
 describe_settings(after)
 if(NOT before STREQUAL after)
