@@ -28,6 +28,7 @@ cornu_add_room(models USES framework layers
 include(Sanitizers)
 cornu_join_rooms(framework backends layers models)
 include(Cuda)
+include(Mpi)
 cornu_offer_plugins(cuda mpi)
 
 # Some tests run the programs.

@@ -40,9 +40,10 @@ Model read_model(const Arguments& arguments, const LoadOptions& options) {
 }
 
 Model open_model(const Arguments& arguments, const LoadOptions& options) {
-  if (arguments.threads) set_num_threads(*arguments.threads);
   // Layers take their device and their seeds when they are made.
   if (arguments.device) set_default_device(*arguments.device);
+  if (arguments.distributed) set_distribution(DataParallel());
+  if (arguments.threads) set_num_threads(*arguments.threads);
   if (arguments.seed) set_random_seed(*arguments.seed);
   Model model = read_model(arguments, options);
   if (arguments.path) model.set_path(parse_path(*arguments.path));
@@ -175,8 +176,9 @@ void evaluate(const Arguments& arguments) {
 }
 
 void fit(const Arguments& arguments) {
-  check_model_destination("--save", arguments.save);
-  if (arguments.history) check_destinations("--history", {*arguments.history}, {".csv"});
+  const bool writes = !arguments.distributed || DataParallel().process_id() == 0;
+  if (writes) check_model_destination("--save", arguments.save);
+  if (writes && arguments.history) check_destinations("--history", {*arguments.history}, {".csv"});
   const Model model = open_model(arguments, {});
   apply_overrides(model, arguments);
   const auto [x, y, weight] = read_samples(model, arguments);
@@ -197,10 +199,12 @@ void fit(const Arguments& arguments) {
   const History history = model.fit(x, y, options);
   write_model(arguments.save, model);
   if (std::ssize(history.epochs()) < arguments.epochs) {
-    std::cerr << "Stopped in epoch " << history.epochs().size() + 1 << ", and saved \""
-              << arguments.save << "\"."
-              << (backup ? " The same command will go on from here.\n" : "\n");
-    end_as_signalled();
+    if (writes) {
+      std::cerr << "Stopped in epoch " << history.epochs().size() + 1 << ", and saved \""
+                << arguments.save << "\"."
+                << (backup ? " The same command will go on from here.\n" : "\n");
+    }
+    return end_as_signalled();
   }
   if (backup) backup->remove();
 }

@@ -30,6 +30,7 @@ struct Arguments {
 
   std::int64_t epochs = 1;
   bool no_shuffle = false;
+  bool distributed = false;
   double validation_split = 0.0;
   std::optional<std::int64_t> seed;
   std::optional<std::string> optimizer;

@@ -34,6 +34,7 @@ void PauseOnSignal::on_epoch_end(std::int64_t /*epoch*/, Logs& /*logs*/) const {
 }
 
 void end_as_signalled() {
+  if (received == 0) return;
   std::raise(received);
   std::_Exit(128 + received);  // If the signal is blocked.
 }

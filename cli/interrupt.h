@@ -11,7 +11,8 @@ struct PauseOnSignal : CallbackOf<PauseOnSignal> {
   void on_epoch_end(std::int64_t epoch, Logs& logs) const override;
 };
 
-/// Ends the process by the signal that paused it, so that a shell's loop stops too.
-[[noreturn]] void end_as_signalled();
+/// Ends the process by the signal that paused it, so that a shell's loop stops too. It returns if
+/// the signal went to another rank.
+void end_as_signalled();
 
 }  // namespace cornu::cli

@@ -232,6 +232,8 @@ void define_fit(const Command& command) {
   command.option("--save", "OUT", &Arguments::save, "Where to write: .keras, .h5 or .weights.h5")
       ->required();
   add_placement(command);
+  command.flag("--distributed", &Arguments::distributed,
+               "Share each batch among the processes of `mpirun -n N cornu fit ...`");
   add_overrides(command);
   command.example("model.keras --input tokens.npy --target labels.npy --epochs 5 --save out.keras");
 }

@@ -66,6 +66,7 @@
 #include <cornu/models/data/npy.h>
 #include <cornu/models/data/timeseries.h>
 #include <cornu/models/data/word_vectors.h>
+#include <cornu/models/distribution.h>
 #include <cornu/models/losses/crossentropy.h>
 #include <cornu/models/losses/function_wrapper.h>
 #include <cornu/models/losses/hinge.h>

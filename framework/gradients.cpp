@@ -1,9 +1,11 @@
 #include <cornu/framework/gradients.h>
 
+#include <optional>
 #include <unordered_set>
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/distributed/gradient_sums.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/step/trace.h>
@@ -47,7 +49,10 @@ ValueAndGradients value_and_grad(const std::function<Tensor()>& function, const 
     fail<DTypeError>("Only a floating result can be differentiated, but the function returned {}.",
                      value.dtype());
   }
-  Tensors gradients = tape.differentiate(value, first_gradient(value, output_gradient));
+  const Tensor first = first_gradient(value, output_gradient);
+  if (std::optional<Tensors> summed = differentiate_over_ranks(tape, sources, value, first))
+    return {std::move(value), std::move(*summed)};
+  Tensors gradients = tape.differentiate(value, first);
   // An op such as `add` hands one gradient to both its inputs, but the caller may write to each.
   std::unordered_set<const Storage*> taken;
   if (output_gradient.defined()) taken.insert(impl(output_gradient).storage.get());

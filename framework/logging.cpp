@@ -12,6 +12,7 @@
 #include <mutex>
 #include <utility>
 
+#include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/framework/internal/muted_log.h>
 #include <cornu/framework/internal/plain_text.h>
@@ -109,6 +110,8 @@ void set_log_level(LogLevel level) { Log::instance().level = level; }
 void set_log_sink(LogSink sink) { Log::instance().set_sink(std::move(sink)); }
 
 void internal::write_log(LogLevel level, std::string_view message) {
+  // The other ranks of a job would only repeat the warnings of rank 0.
+  if (level == LogLevel::warning && log_level() == LogLevel::warning && !is_chief()) return;
   if (level >= log_level() && mutes == 0) Log::instance().write(level, plain_message(message));
 }
 

@@ -2,11 +2,13 @@
 
 #include <bit>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/broadcast.h>
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
@@ -39,7 +41,9 @@ Tensor draw(Distribution kind, const Shape& shape, DType dtype, RandomKey key) {
   if (!is_floating(dtype))
     fail<DTypeError>("Random reals need a floating dtype, but got {}. For integers, use randint.",
                      dtype);
-  return apply_op(DrawOp(kind, key), {}, {shape, dtype});
+  return draw_by_rows(shape, 0, [&](const Shape& whole) {
+    return apply_op(DrawOp(kind, key), {}, {whole, dtype});
+  });
 }
 
 Tensor fine_uniform(const Shape& shape, const Seed& seed) {
@@ -59,6 +63,7 @@ class DropoutOp : public Op {
     call.backend.dropout(view_of(call.inputs[0]), rate_, key_, view_of(call.outputs[0]));
   }
   Tensors gradient(const Backward& call) const override {
+    const WholeDraws as_in_the_forward_pass;
     return drop(call.gradient(), rate_, key_, call.gradient().shape());
   }
 
@@ -68,8 +73,10 @@ class DropoutOp : public Op {
 };
 
 Tensor drop(const Tensor& x, double rate, RandomKey key, const Shape& noise_shape) {
-  if (is_placeholder(x) ||
-      (noise_shape == x.shape() && fuses(backend_of(x), FusedCall::dropout, x.dtype()))) {
+  // The fused call counts positions from 0, which a rank's rows need not begin at.
+  const bool is_whole = active_shard() == nullptr || WholeDraws::active();
+  if (is_placeholder(x) || (is_whole && noise_shape == x.shape() &&
+                            fuses(backend_of(x), FusedCall::dropout, x.dtype()))) {
     return apply_op(DropoutOp(rate, key), contiguous(x), {x.shape(), x.dtype()});
   }
   const BackendScope scope(backend_of(x));
@@ -103,7 +110,11 @@ class LibraryDropoutOp : public Op {
 /// A library's masks differ from device to device, which only a run with no seed may allow.
 bool leaves_mask_to_library(const Tensor& x, const DropoutOptions& options) {
   return x.device() != Device() && !options.noise_shape && !is_chosen(options.seed) &&
-         fuses(backend_of(x), FusedCall::library_dropout, x.dtype());
+         active_shard() == nullptr && fuses(backend_of(x), FusedCall::library_dropout, x.dtype());
+}
+
+bool spans_samples(const Shape& noise_shape, const Tensor& x) {
+  return noise_shape.rank() == x.rank() && x.rank() > 0 && noise_shape.front() != 1;
 }
 
 Shape concrete_noise_shape(const Shape& given, const Shape& shape) {
@@ -208,6 +219,9 @@ Tensor dropout(const Tensor& x, double rate, const DropoutOptions& options) {
   if (leaves_mask_to_library(real, options)) {
     return apply_op(LibraryDropoutOp(rate), contiguous(real), {real.shape(), real.dtype()});
   }
+  // One mask for all the samples is one for all the ranks.
+  std::optional<WholeDraws> shared;
+  if (options.noise_shape && !spans_samples(*options.noise_shape, x)) shared.emplace();
   return drop(real, rate, next_key(options.seed), noise);
 }
 

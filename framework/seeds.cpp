@@ -2,6 +2,8 @@
 #include <random>
 #include <utility>
 
+#include <cornu/framework/internal/distributed/job.h>
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/keyed_draws.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/random_streams.h>
@@ -54,6 +56,8 @@ struct internal::SeedAccess {
       return {keyed->seed_, streams_frozen ? keyed->step_ : keyed->step_++};
     }
     if (seed.generator_ && watcher != nullptr) watcher->drawing(seed.generator_->state_);
+    if (seed.generator_ && active_shard() != nullptr)
+      active_shard()->job->align(seed.generator_->state_);
     RandomStream& state = seed.generator_ ? *seed.generator_->state_ : global_random_stream();
     return {state.seed, state.step.fetch_add(streams_frozen ? 0 : 1)};
   }

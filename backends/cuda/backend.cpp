@@ -2,6 +2,7 @@
 
 #include <cornu/backends/cuda/convolution/convolutions.h>
 #include <cornu/backends/cuda/devices.h>
+#include <cornu/backends/cuda/groups.h>
 #include <cornu/backends/cuda/normalizations.h>
 #include <cornu/backends/cuda/primitives.h>
 #include <cornu/backends/cuda/recurrent/recurrent.h>
@@ -10,7 +11,7 @@
 namespace cornu::internal::cuda {
 namespace {
 
-class CudaBackend final : public Backend {
+class CudaBackend final : public Backend, public DeviceGroups {
  public:
   CudaBackend(int index, const HostServices& services)
       : device_("cuda:" + std::to_string(index)), context_(index, services) {}
@@ -119,6 +120,12 @@ class CudaBackend final : public Backend {
   Normalizations* normalizations() override { return &normalizations_; }
 
   StepEngine* step_engine() override { return step_engine_.get(); }
+
+  void prepare_groups() override { load_nccl(); }
+  std::string new_group_id() override { return cuda::new_group_id(); }
+  std::unique_ptr<DeviceGroup> join_group(const std::string& id, int rank, int size) override {
+    return run(cuda::join_group, id, rank, size);
+  }
 
  private:
   template <class Function, class... Args>

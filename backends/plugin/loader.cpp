@@ -9,6 +9,7 @@
 #include <memory>
 #include <sstream>
 
+#include <cornu/framework/internal/distributed/communicator.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu::internal {
@@ -148,6 +149,25 @@ const Plugin& load_plugin(const PluginSearch& search) {
     fail<DeviceError>("{} was built for another version of cornu; build it again", search.plugin);
   }
   return plugin;
+}
+
+Communicator& open_communicator() {
+  std::string file = variable("CORNU_MPI_PLUGIN");
+  if (file.empty()) file = own_folder() + "/libcornu_mpi.so";
+  if (access(file.c_str(), F_OK) != 0) {
+    fail<UnsupportedError>(
+        "A distribution needs cornu's MPI plug-in, but {} does not exist. Install MPI (on Debian, "
+        "libopenmpi-dev and openmpi-bin), and build cornu again.",
+        file);
+  }
+  void* handle = open_library(file);
+  if (handle == nullptr)
+    fail<UnsupportedError>("The MPI plug-in cannot be loaded ({}). Is MPI installed?",
+                           last_error());
+  const auto entry = reinterpret_cast<CommunicatorEntry>(dlsym(handle, kCommunicatorEntry));
+  if (entry == nullptr)
+    fail<UnsupportedError>("{} is not the MPI plug-in of this version of cornu.", file);
+  return *entry();
 }
 
 }  // namespace cornu::internal

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/source_watcher.h>
 #include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/arithmetic.h>
 
@@ -13,6 +14,48 @@ namespace cornu::internal {
 namespace {
 
 thread_local std::vector<Tape*> recording;
+thread_local SourceWatcher* waiting_watcher = nullptr;
+thread_local int backward_passes = 0;
+
+/// Tells the watcher, if there is one, when the pass has gone beyond the first use of each source.
+class BackwardPass {
+ public:
+  template <class Records>
+  BackwardPass(const Records& records, const std::vector<int>& source_slots)
+      : watcher_(std::exchange(waiting_watcher, nullptr)) {
+    if (watcher_ != nullptr) {
+      // There are no more slots of sources than sources, and they come first.
+      std::vector<std::size_t> first_use(source_slots.size(), records.size());
+      for (std::size_t i = records.size(); i-- > 0;) {
+        for (const int slot : records[i].input_slots) {
+          if (slot >= 0 && slot < std::ssize(first_use)) first_use[slot] = i;
+        }
+      }
+      open_.reserve(source_slots.size());
+      for (const int slot : source_slots) open_.push_back({first_use[slot], open_.size(), slot});
+      std::sort(open_.begin(), open_.end(),
+                [](const Source& a, const Source& b) { return a.first_use < b.first_use; });
+    }
+    ++backward_passes;
+  }
+  BackwardPass(const BackwardPass&) = delete;
+  BackwardPass& operator=(const BackwardPass&) = delete;
+  ~BackwardPass() { --backward_passes; }
+
+  void reached(std::size_t records_left, const Tensors& gradients) {
+    for (; !open_.empty() && open_.back().first_use >= records_left; open_.pop_back())
+      watcher_->on_final(open_.back().index, gradients[open_.back().slot]);
+  }
+
+ private:
+  struct Source {
+    std::size_t first_use, index;
+    int slot;
+  };
+
+  SourceWatcher* watcher_;
+  std::vector<Source> open_;
+};
 
 Spec spec_of(const Tensor& tensor) {
   return tensor.defined() ? Spec{tensor.shape(), tensor.dtype()} : Spec{};
@@ -127,12 +170,23 @@ Tensors Tape::differentiate(const Tensor& value, const Tensor& gradient) {
   Tensors gradients;
   gradients.resize(slot_count_);
   if (const int slot = slot_of(value, "grad"); slot != kNoSlot) gradients[slot] = gradient;
-  for (; !records_.empty(); records_.pop_back()) propagate(records_.back(), gradients);
+  BackwardPass pass(records_, source_slots_);
+  for (; !records_.empty(); records_.pop_back()) {
+    pass.reached(records_.size(), gradients);
+    propagate(records_.back(), gradients);
+  }
+  pass.reached(0, gradients);
 
   Tensors result;
   for (const int slot : source_slots_) result.push_back(gradients[slot]);
   return result;
 }
+
+SourceWatcher::SourceWatcher() { waiting_watcher = this; }
+
+SourceWatcher::~SourceWatcher() { waiting_watcher = nullptr; }
+
+bool in_backward_pass() { return backward_passes > 0; }
 
 int tracking_depth(const Tensors& tensors) {
   // An outer tape counts even if it follows none of them, as it may follow their gradients.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/image/internal/warping.h>
@@ -37,6 +38,7 @@ void detail::Augmentation::configured() { draws_ = SeedGenerator(seed_); }
 
 std::vector<double> detail::Augmentation::draw(std::int64_t count, const Interval& interval) const {
   const BackendScope host(host_backend());
+  const WholeDraws on_every_rank;
   std::vector<double> values =
       random::uniform({count}, {.dtype = DType::float64, .seed = draws_}).to_vector<double>();
   for (double& value : values) value = interval.low + value * (interval.high - interval.low);
@@ -44,8 +46,9 @@ std::vector<double> detail::Augmentation::draw(std::int64_t count, const Interva
 }
 
 Tensor detail::Augmentation::draw_for(const Tensor& images, const Interval& interval) const {
-  const std::int64_t count = images.shape().front();
-  return cast(Tensor(draw(count, interval), {count, 1, 1, 1}), images.dtype());
+  return draw_by_rows({images.shape().front(), 1, 1, 1}, 0, [&](const Shape& shape) {
+    return cast(Tensor(draw(shape.front(), interval), shape), images.dtype());
+  });
 }
 
 Tensor detail::Augmentation::transform(const Tensor& images) const {
@@ -62,9 +65,12 @@ void detail::Warp::describe(Fields& fields) {
 }
 
 Tensor detail::Warp::augment(const Tensor& images) const {
-  std::vector<AffineMap> maps(images.shape().front());
+  const Part part = part_of_axis(images.shape().front());
+  std::vector<AffineMap> maps(part.whole);
   for (AffineMap& map : maps)
     map = draw_map(static_cast<double>(images.shape()[1]), static_cast<double>(images.shape()[2]));
+  maps.erase(maps.begin(), maps.begin() + part.first);
+  maps.resize(images.shape().front());
   return warp(images, maps, options_.interpolation, options_.fill_mode, options_.fill_value);
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/step/trace.h>
@@ -47,7 +48,9 @@ void Layer::add_loss(const Tensor& loss) const {
         "regularizer.",
         label());
   }
-  if (!StepTrace::refuse(kAddsALoss)) note_penalty(*this, sum(loss));
+  if (StepTrace::refuse(kAddsALoss)) return;
+  const bool by_rows = active_shard() != nullptr && active_shard()->spans(loss);
+  note_penalty(*this, by_rows ? scaled_to_batch(sum(loss)) : sum(loss));
 }
 
 Tensors Layer::losses() const {

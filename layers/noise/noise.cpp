@@ -65,7 +65,7 @@ void SpatialDropout::check_inputs(const Tensors& inputs, const CallOptions& /*op
 }
 
 Tensor SpatialDropout::disturb(const Tensor& x) const {
-  Shape shape = x.shape();
+  Shape shape = x.shape().with(0, kAnySize);
   const int first = data_format_ == "channels_first" ? 2 : 1;
   for (int axis = first; axis < first + spatial_rank_; ++axis) shape[axis] = 1;
   return random::dropout(x, amount(), {.noise_shape = shape, .seed = draws()});

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <cornu/framework/gradients.h>
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/normalize.h>
@@ -27,6 +28,28 @@ constexpr std::array<Bound, 3> kBounds = {{{"rmax", &RenormClipping::rmax},
 
 void move_towards(const Weight& moving, const Tensor& value, double momentum) {
   moving.assign(widened(moving) * momentum + value * (1.0 - momentum));
+}
+
+/// The share of each channel's values that `mask` keeps.
+Tensor kept_share(const Tensor& mask, const Tensor& x, int axis) {
+  if (!mask.defined()) return ones({}, DType::float64);
+  const Tensor kept = cast(mask, DType::float64);
+  const int position = x.shape().position(axis);
+  if (position >= kept.rank()) return mean(kept);
+  return mean(reshape(moveaxis(kept, position, 0), {x.shape()[axis], -1}), 1);
+}
+
+/// Those of the whole batch, even where this rank has a part of it.
+Moments batch_moments(const Tensor& x, int axis, const Tensor& mask) {
+  Moments own = channel_moments(x, axis, mask);
+  if (active_shard() == nullptr || is_placeholder(x)) return own;
+  // In float64, the mean of the squares keeps enough digits of the variance.
+  const Tensor centre = cast(own.mean, DType::float64);
+  const Tensor powers = stack({ones_like(centre), centre, own.variance + square(centre)});
+  const Tensor means = mean_over_ranks(powers * kept_share(mask, x, axis));
+  const Tensor whole = divide_no_nan(means[1], means[0]);
+  const Tensor variance = relu(divide_no_nan(means[2], means[0]) - square(whole));
+  return {cast(whole, own.mean.dtype()), cast(variance, own.mean.dtype())};
 }
 
 }  // namespace
@@ -67,7 +90,7 @@ void BatchNormalization::describe(Fields& fields) {
   describe_gamma_and_beta(fields, options_);
   fields.option("moving_mean_initializer", options_.moving_mean_initializer);
   fields.option("moving_variance_initializer", options_.moving_variance_initializer);
-  fields.harmless("synchronized");  // One process sees the whole batch.
+  fields.harmless("synchronized");  // The statistics are always those of the whole batch.
   describe_renorm(fields);
 }
 
@@ -117,8 +140,8 @@ Tensor BatchNormalization::call(const Tensor& x) const {
   if (options_.renorm) return renormalized(input, mask);
 
   BatchNormalized batch;
-  if (mask.defined()) {
-    const Moments moments = channel_moments(input, options_.axis, mask);
+  if (mask.defined() || active_shard() != nullptr) {
+    const Moments moments = batch_moments(input, options_.axis, mask);
     batch = {normalize_with(input, options_.axis, moments, weights),
              {stop_gradient(moments.mean), stop_gradient(moments.variance)}};
   } else {
@@ -132,7 +155,7 @@ Tensor BatchNormalization::call(const Tensor& x) const {
 }
 
 Tensor BatchNormalization::renormalized(const Tensor& x, const Tensor& mask) const {
-  const Moments moments = channel_moments(x, options_.axis, mask);
+  const Moments moments = batch_moments(x, options_.axis, mask);
   const Tensor centre = stop_gradient(moments.mean);
   const Tensor deviation = sqrt(stop_gradient(moments.variance) + options_.epsilon);
 

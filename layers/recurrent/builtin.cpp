@@ -69,7 +69,7 @@ BuiltinCell::DropoutMasks BuiltinCell::dropout_masks(std::int64_t batch_size) co
   const auto mask = [&](double rate, std::int64_t width) {
     if (rate == 0.0) return Tensor();
     return internal::SequenceMasks::next({sets, batch_size, width}, compute_dtype(), rate,
-                                         **generator_);
+                                         **generator_, 1);
   };
   return {mask(settings_.dropout, kernel_.shape().front()),
           mask(settings_.recurrent_dropout, units())};

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <utility>
 
+#include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/callbacks/internal/callback_list.h>
 #include <cornu/models/training/internal/compilation.h>
@@ -57,7 +58,7 @@ std::int64_t Callback::current_epoch() const { return CallbackList::loop_of(*thi
 void Callback::print(std::string_view line) const {
   if (internal::Progress* progress = CallbackList::context_of(*this).progress) {
     progress->say(line);
-  } else {
+  } else if (internal::is_chief()) {
     std::cerr << line << '\n';
   }
 }

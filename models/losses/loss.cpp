@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops.h>
@@ -20,6 +21,11 @@ bool steps_are_one_vector(const Tensor& y_true, const Tensor& y_pred, const Tens
   const bool per_step = weights.defined() && weights.size() > y_pred.shape().front();
   return y_pred.rank() > 2 && y_pred.shape().back() == 1 && y_true.rank() == y_pred.rank() - 1 &&
          !per_step;
+}
+
+/// `sum(values) / count`. Where ranks share the batch, it is the counts of all that divide.
+Tensor sum_over(const Tensor& values, const Tensor& count) {
+  return divide_no_nan(internal::scaled_to_batch(sum(values)), internal::sum_over_ranks(count));
 }
 
 }  // namespace
@@ -80,12 +86,13 @@ Tensor Loss::reduce(const Unreduced& loss, const Tensor& sample_weight) const {
     values *= weights;
   }
   if (reduction() == "none") return values;
-  if (reduction() == "sum" || values.size() == 0) return sum(values);
+  if (reduction() == "sum" || values.size() == 0)
+    return values.rank() == 0 ? sum(values) : internal::scaled_to_batch(sum(values));
   if (reduction() == "mean_with_sample_weight" && weights.defined()) {
-    return divide_no_nan(sum(values), sum(weights));
+    return sum_over(values, sum(weights));
   }
   if (!loss.counted.defined()) return mean(values);
-  return divide_no_nan(sum(values), cast(sum(loss.counted), values.dtype()));
+  return sum_over(values, cast(sum(loss.counted), values.dtype()));
 }
 
 Tensor Loss::values(const Tensor& y_true, const Tensor& y_pred) const {

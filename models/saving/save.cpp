@@ -1,3 +1,4 @@
+#include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/layers/preprocessing/internal/vocabulary.h>
 #include <cornu/models/model.h>
@@ -39,7 +40,7 @@ void save_as(const Model& model, std::string_view name, const Write& write) {
 
 void save_to_file(const Model& model, const std::string& path) {
   save_as(model, path, [&](ModelFormat format, const auto& extras) {
-    internal::write_model_file(path, format, model, extras);
+    internal::write_once([&] { internal::write_model_file(path, format, model, extras); });
   });
 }
 

@@ -10,6 +10,7 @@
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/fit_loop.h>
 #include <cornu/models/training/internal/preflight.h>
+#include <cornu/models/training/internal/ranks.h>
 
 namespace cornu {
 
@@ -93,8 +94,11 @@ Logs evaluate_feed(const Model& model, Feed feed, const EvaluateOptions& options
   const CallbackList callbacks(options.callbacks,
                                {&model, {1, feed.steps(), options.verbose}, progress.get()});
   const BackendScope beside_model(LayerAccess::backend(model));
-  if (has_default_steps(model)) check_ahead(model, feed.preview(), feed.batch_size());
-  return run_tests(model, feed, callbacks, progress.get());
+  return on_all_ranks([&] {
+    if (working_job() != nullptr) agree_on_model(model, feed.preview().x, feed.batch_size());
+    if (has_default_steps(model)) check_ahead(model, feed.preview(), feed.batch_size());
+    return run_tests(model, feed, callbacks, progress.get());
+  });
 }
 
 void request(const Model& model, StopRequest what) {
@@ -119,7 +123,8 @@ History Model::fit(const Tensors& x, const Tensors& y, const FitOptions& options
     validation.emplace(split_off(samples, options.validation_split), validation_feed(options));
   }
   Feed training(std::move(samples), training_feed(options));
-  return FitLoop(*this, options, std::move(training), std::move(validation)).run();
+  return on_all_ranks(
+      [&] { return FitLoop(*this, options, std::move(training), std::move(validation)).run(); });
 }
 
 History Model::fit(const Dataset& dataset, const FitOptions& options) const {
@@ -131,7 +136,8 @@ History Model::fit(const Dataset& dataset, const FitOptions& options) const {
   if (!validation && options.validation_split > 0) {
     fail("validation_split is for tensors. Cut a Dataset with take and skip, for validation_data.");
   }
-  return FitLoop(*this, options, std::move(training), std::move(validation)).run();
+  return on_all_ranks(
+      [&] { return FitLoop(*this, options, std::move(training), std::move(validation)).run(); });
 }
 
 Logs Model::evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options) const {

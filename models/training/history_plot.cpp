@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/plain_text.h>
 #include <cornu/models/saving/internal/atomic_file.h>
@@ -174,9 +175,11 @@ void History::plot(const FilePath& path, const HistoryPlotOptions& options) cons
   const std::string svg = to_svg(options);
   internal::while_saving(path.string(), [&] {
     if (!path.string().ends_with(".svg")) fail("the name must end in .svg.");
-    internal::AtomicFile file(path.string());
-    file.write(svg);
-    file.commit();
+    internal::write_once([&] {
+      internal::AtomicFile file(path.string());
+      file.write(svg);
+      file.commit();
+    });
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops.h>
@@ -12,6 +13,8 @@
 #include <cornu/models/model.h>
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/inputs.h>
+#include <cornu/models/training/internal/ranks.h>
+#include <cornu/models/training/internal/shared_step.h>
 
 namespace cornu {
 
@@ -26,7 +29,9 @@ double rows_of(const Batch& batch) {
 }
 
 void run_pending_checks(Compilation& compilation) {
-  if (compilation.pending_checks) std::exchange(compilation.pending_checks, nullptr)();
+  if (!compilation.pending_checks) return;
+  const internal::ShardScope on_whole_batches(nullptr);
+  std::exchange(compilation.pending_checks, nullptr)();
 }
 
 /// Runs `action`, and says in any error which of several outputs it was about.
@@ -40,15 +45,18 @@ void for_output(const Compilation& compilation, std::size_t output, const Action
   }
 }
 
-Logs run_one_batch(const Model& model, void (Model::*step)(const Batch&) const, const Batch& given,
+Logs run_one_batch(const Model& model, internal::Step step, const Batch& given,
                    std::string_view verb) {
   Compilation& compilation = compilation_of(model, verb);
   const Batch batch = internal::checked_batch(given);
   const internal::BackendScope beside_model(internal::LayerAccess::backend(model));
   internal::check_values_fit(model, batch.x);
   compilation.reset_logs();
-  (model.*step)(batch);
-  return compilation_of(model, verb).logs();
+  return internal::on_all_ranks([&] {
+    internal::agree_on_model(model, batch.x, INT64_MAX);
+    internal::run_step(model, step, batch);
+    return compilation_of(model, verb).logs();
+  });
 }
 
 }  // namespace
@@ -69,7 +77,8 @@ Tensor Model::compute_loss(const Batch& batch, const Tensors& y_pred) const {
     const Compilation::Output& output = compilation.outputs[i];
     if (!output.loss.has_value()) continue;
     for_output(compilation, i, [&] {
-      const Tensor value = (*output.loss)(targets.y[i], y_pred[i], targets.sample_weight[i]);
+      const Tensor value =
+          internal::loss_of_batch(*output.loss, targets.y[i], y_pred[i], targets.sample_weight[i]);
       if (!output.logged_as.empty()) track(output.logged_as, value, rows_of(batch));
       add(output.loss_weight == 1 ? value : value * output.loss_weight);
     });
@@ -93,8 +102,8 @@ void Model::compute_metrics(const Batch& batch, const Tensors& y_pred) const {
   for (const Compilation::LoggedMetric& logged : compilation.metrics) {
     const std::size_t i = logged.output;
     for_output(compilation, i, [&] {
-      logged.metric->update_state(targets.y[i], y_pred[i],
-                                  logged.weighted ? targets.sample_weight[i] : Tensor());
+      internal::count_batch(*logged.metric, targets.y[i], y_pred[i],
+                            logged.weighted ? targets.sample_weight[i] : Tensor());
     });
   }
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/creation.h>
@@ -16,9 +17,14 @@ SequenceMasks::SequenceMasks() : enclosing_(std::exchange(running, this)) {}
 
 SequenceMasks::~SequenceMasks() { running = enclosing_; }
 
-Tensor SequenceMasks::next(const Shape& shape, DType dtype, double rate, const Seed& seed) {
+Tensor SequenceMasks::next(const Shape& shape, DType dtype, double rate, const Seed& seed,
+                           int batch_axis) {
   const StepTrace::Pause drawn_once;
-  const auto draw = [&] { return random::dropout(ones(shape, dtype), rate, {.seed = seed}); };
+  const auto draw = [&] {
+    return draw_by_rows(shape, batch_axis, [&](const Shape& whole) {
+      return random::dropout(ones(whole, dtype), rate, {.seed = seed});
+    });
+  };
   if (running == nullptr) return draw();
   if (running->next_ == running->masks_.size()) running->masks_.push_back(draw());
   const Tensor& mask = running->masks_[running->next_++];

@@ -19,7 +19,8 @@ class SequenceMasks {
   void begin_step() { next_ = 0; }
 
   /// Factors of 0 and 1 / (1 - rate). Outside any sequence they are drawn anew.
-  static Tensor next(const Shape& shape, DType dtype, double rate, const Seed& seed);
+  static Tensor next(const Shape& shape, DType dtype, double rate, const Seed& seed,
+                     int batch_axis = 0);
 
  private:
   SequenceMasks* enclosing_;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/saving/internal/atomic_file.h>
 #include <cornu/models/saving/internal/file_errors.h>
@@ -33,6 +34,7 @@ bool is_abandoned(std::string_view name) {
 }  // namespace
 
 void make_folder_for(const std::string& file) {
+  if (!is_chief()) return;
   const fs::path folder = fs::path(file).parent_path();
   std::error_code error;
   if (!folder.empty()) fs::create_directories(folder, error);
@@ -40,11 +42,13 @@ void make_folder_for(const std::string& file) {
 }
 
 void require_writable(const std::string& file) {
+  if (!is_chief()) return;
   make_folder_for(file);
   while_saving(file, [&] { const AtomicFile trial(file); });
 }
 
 void append_to(const std::string& file, std::string_view bytes) {
+  if (!is_chief()) return;
   std::ofstream stream(file, std::ios::binary | std::ios::app);
   stream << bytes;
   stream.close();
@@ -53,7 +57,7 @@ void append_to(const std::string& file, std::string_view bytes) {
 
 std::uint64_t cut_to(const std::string& file, std::uint64_t size) {
   std::error_code error;
-  if (!fs::is_regular_file(file, error)) return 0;
+  if (!is_chief() || !fs::is_regular_file(file, error)) return 0;
   const std::uint64_t found = fs::file_size(file, error);
   if (!error && found > size) fs::resize_file(file, size, error);
   check(error, "write", file);

@@ -8,6 +8,8 @@
 
 namespace cornu::internal {
 
+// On any rank but 0 of a distributed run, these four do nothing.
+
 void make_folder_for(const std::string& file);
 /// Makes the file's folder, and throws unless the file could be saved. The file is left as it is.
 void require_writable(const std::string& file);

@@ -9,6 +9,7 @@
 #include <cornu/models/saving/internal/input_file.h>
 #include <cornu/models/saving/internal/json.h>
 #include <cornu/models/saving/internal/model_file.h>
+#include <cornu/models/training/internal/ranks.h>
 
 namespace cornu::internal {
 
@@ -69,11 +70,19 @@ void require_outline(const Config& saved, const Config& outline) {
   }
 }
 
-LoadedBackup read_file(const std::string& path, const Model& model, const Config& outline) {
-  LoadedBackup backup{path, {}, {}};
+std::string contents_of(const std::string& path) {
+  std::string bytes;
   while_loading(path, [&] {
     const InputFile input(path);
-    const std::string bytes = input.read(0, input.size());
+    bytes = input.read(0, input.size());
+  });
+  return bytes;
+}
+
+LoadedBackup read_bytes(const std::string& path, const std::string& bytes, const Model& model,
+                        const Config& outline) {
+  LoadedBackup backup{path, {}, {}};
+  while_loading(path, [&] {
     const ArchiveReader archive(bytes);
     if (!archive.has(kStateMember)) fail<FileError>("it holds no training state, so is no backup.");
     backup.state = state_from(archive.read(kStateMember));
@@ -90,6 +99,26 @@ LoadedBackup read_file(const std::string& path, const Model& model, const Config
       backup.weights.push_back({variables[i], values[i]});
   });
   return backup;
+}
+
+std::optional<LoadedBackup> read_folder(const std::string& folder, const Model& model,
+                                        const Config& outline) {
+  const auto read_file = [&](const std::string& path) {
+    return read_bytes(path, contents_of(path), model, outline);
+  };
+  const std::string latest = folder + kLatest, previous = folder + kPrevious;
+  remove_abandoned_files(folder);
+  try {
+    if (path_exists(latest)) return read_file(latest);
+  } catch (const FileError& error) {
+    if (!path_exists(previous)) throw;
+    LoadedBackup older = read_file(previous);
+    log_at(LogLevel::warning, "{} Going on from the backup before it.", error.what());
+    remove_file(latest);  // Or it would take the place of the good one.
+    return older;
+  }
+  if (path_exists(previous)) return read_file(previous);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -139,23 +168,20 @@ void write_backup(const BackupAndRestore& settings, const Model& model,
 
 std::optional<LoadedBackup> read_backup(const BackupAndRestore& settings, const Model& model,
                                         const Config& outline) {
-  const std::string& folder = settings.backup_dir();
-  const std::string latest = folder + kLatest, previous = folder + kPrevious;
-  remove_abandoned_files(folder);
-  try {
-    if (path_exists(latest)) return read_file(latest, model, outline);
-  } catch (const FileError& error) {
-    if (!path_exists(previous)) throw;
-    LoadedBackup older = read_file(previous, model, outline);
-    log_at(LogLevel::warning, "{} Going on from the backup before it.", error.what());
-    remove_file(latest);  // Or it would take the place of the good one.
-    return older;
-  }
-  if (path_exists(previous)) return read_file(previous, model, outline);
-  return std::nullopt;
+  std::optional<LoadedBackup> backup;
+  if (is_chief()) backup = read_folder(settings.backup_dir(), model, outline);
+  Job* job = working_job();
+  if (job == nullptr) return backup;
+  // The other ranks need not see rank 0's disk.
+  const std::string path = job->broadcast(backup ? backup->path : "");
+  if (path.empty()) return std::nullopt;
+  const std::string bytes = job->broadcast(backup ? contents_of(path) : "");
+  if (!backup) backup = read_bytes(path, bytes, model, outline);
+  return backup;
 }
 
 void remove_backup(const std::string& folder) {
+  if (!is_chief()) return;
   for (const char* name : {kPrevious, kLatest}) remove_file(folder + name);
   remove_abandoned_files(folder);
   remove_folder_if_empty(folder);

@@ -14,6 +14,8 @@
 #include <cornu/models/training/internal/class_weight.h>
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/preflight.h>
+#include <cornu/models/training/internal/ranks.h>
+#include <cornu/models/training/internal/shared_step.h>
 
 namespace cornu::internal {
 
@@ -74,12 +76,20 @@ void FitLoop::check_data() {
   }
 }
 
-StopRequest FitLoop::request() const { return current(model_).stop_request; }
+void FitLoop::join_ranks(const Tensors& x, std::int64_t batch_size) {
+  agree_on_model(model_, x, batch_size);
+  check_penalties(model_, x, batch_size);
+  joined_ranks_ = true;
+}
+
+StopRequest FitLoop::request() const { return agreed_request(current(model_)); }
 
 History FitLoop::run() {
   current(model_).stop_request = StopRequest::none;
   const BackendScope beside_model(LayerAccess::backend(model_));
   check_data();
+  // A model with no weights gets them after the first shuffle, from the draws it would get alone.
+  if (model_.built()) join_ranks(training_.preview().x, training_.batch_size());
   callbacks_.notify(&Callback::on_train_begin);
   if (backup_ != nullptr) resume_or_begin();
   while (epoch_ < options_.epochs && (step_ > 0 || request() == StopRequest::none)) {
@@ -110,7 +120,7 @@ bool FitLoop::train_epoch() {
   }
   if (progress_) progress_->on_epoch_begin(epoch_, training_.steps(), step_);
   // As in Keras, an epoch that has begun has a step, and so has logs.
-  while (step_ == 0 || request() == StopRequest::none) {
+  while (request() == StopRequest::none || step_ == 0) {
     std::optional<Batch> batch = training_.next(step_);
     if (!batch) return true;
     train_batch(std::move(*batch));
@@ -123,6 +133,7 @@ bool FitLoop::train_epoch() {
 void FitLoop::train_batch(Batch batch) {
   if (training_.is_dataset()) check_values_fit(model_, batch.x);
   callbacks_.notify(&Callback::on_train_batch_begin, step_);
+  if (!joined_ranks_) join_ranks(batch.x, batch.size());
   std::optional<CallWatcher> recorder;
   if (records_calls_) {
     recorder.emplace([this](const Layer& layer, const Tensors& inputs, const Tensors& results) {
@@ -130,7 +141,8 @@ void FitLoop::train_batch(Batch batch) {
       calls_.push_back({LayerAccess::label(layer), inputs, results});
     });
   }
-  model_.train_step(weighted_by_class(std::move(batch), options_.class_weight, model_));
+  run_step(model_, &Model::train_step,
+           weighted_by_class(std::move(batch), options_.class_weight, model_));
   recorder.reset();
   const BatchLogs logs = callbacks_.batch_logs();
   callbacks_.notify(&Callback::on_train_batch_end, step_, logs);
@@ -146,6 +158,7 @@ bool FitLoop::validates_now() const {
 }
 
 void FitLoop::finish_epoch() {
+  check_weights_agree(model_);
   Logs logs = current(model_).logs();
   skipped_validation_ = validates() && !validates_now();
   if (validation_ && !skipped_validation_) {
@@ -174,7 +187,7 @@ Logs run_tests(const Model& model, Feed& feed, const CallbackList& callbacks, Pr
   for (std::int64_t step = 0; const std::optional<Batch> batch = feed.next(step); ++step) {
     if (feed.is_dataset()) check_values_fit(model, batch->x);
     callbacks.notify(&Callback::on_test_batch_begin, step);
-    model.test_step(*batch);
+    run_step(model, &Model::test_step, *batch);
     const BatchLogs logs = callbacks.batch_logs();
     callbacks.notify(&Callback::on_test_batch_end, step, logs);
     if (progress != nullptr) progress->on_batch_end(step + 1, [&] { return logs.get(); });

@@ -49,6 +49,7 @@ class FitLoop {
  private:
   StopRequest request() const;
   void check_data();
+  void join_ranks(const Tensors& x, std::int64_t batch_size);
   bool train_epoch();
   void train_batch(Batch batch);
   void finish_epoch();
@@ -72,6 +73,7 @@ class FitLoop {
   History history_;
   bool skipped_validation_ = false;
   bool diverged_ = false;
+  bool joined_ranks_ = false;
   bool records_calls_ = false;
   std::vector<Call> calls_;
 

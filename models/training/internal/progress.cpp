@@ -11,6 +11,7 @@
 #include <string_view>
 #include <utility>
 
+#include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/message.h>
 
 namespace cornu::internal {
@@ -122,7 +123,7 @@ void Progress::write(const std::string& text) const { *console_.stream << text <
 
 std::unique_ptr<Progress> progress_for(int verbose, std::optional<std::int64_t> epochs) {
   if (verbose < 0 || verbose > 2) fail("verbose must be 0, 1 or 2, but is {}.", verbose);
-  if (verbose == 0) return nullptr;
+  if (verbose == 0 || !is_chief()) return nullptr;
   Console console = Console::standard_error();
   if (verbose == 2) console.is_terminal = false;
   return std::make_unique<Progress>(std::move(console), epochs);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/log.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
@@ -11,6 +12,7 @@
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/fit_loop.h>
 #include <cornu/models/training/internal/preflight.h>
+#include <cornu/models/training/internal/ranks.h>
 
 namespace cornu::internal {
 
@@ -137,6 +139,9 @@ Config FitLoop::outline() const {
 }
 
 void FitLoop::back_up() {
+  const bool stopping = request() == StopRequest::stop;
+  batches_unsaved_ = 0;
+  if (!is_chief()) return;
   const Compilation& compilation = compilation_of(model_, "fit");
   TrainingState state;
   Config carried = Config::list(), remembered = Config::map();
@@ -147,11 +152,10 @@ void FitLoop::back_up() {
     if (values.is_null() && tensors.empty()) continue;
     remembered.set(keys[i], Config::map({{"values", values}, {"tensors", state.put(tensors)}}));
   }
-  batches_unsaved_ = 0;
   state.tree = Config::map({{"outline", outline()},
                             {"epoch", epoch_},
                             {"step", step_},
-                            {"stopping", compilation.stop_request == StopRequest::stop},
+                            {"stopping", stopping},
                             {"history", write_history(history_)},
                             {"totals", step_ > 0 ? write_totals(compilation, state) : Config()},
                             {"data", training_.position()},
@@ -166,7 +170,10 @@ void FitLoop::back_up() {
 void FitLoop::resume(const LoadedBackup& backup) {
   const TrainingState& state = backup.state;
   const Config& tree = state.tree;
-  const Tensors first_batch = slice_samples(training_.preview().x, 0, training_.batch_size());
+  Job* job = working_job();
+  const std::int64_t batch_size = training_.batch_size();
+  const std::int64_t rows = job != nullptr ? Shard::of(*job, batch_size).rows : batch_size;
+  const Tensors first_batch = slice_samples(training_.preview().x, 0, rows);
   training_.seek(tree.at("data"));
   // Its first batch has been read ahead, which holds only for the first validation of a run.
   const Config& held_out = tree.at("validation_data");

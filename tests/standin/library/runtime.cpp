@@ -261,6 +261,17 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   });
 }
 
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned int flags) {
+  return call(__func__, [&](Machine& m) {
+    require(flags == 0 && !m.stream(stream).capture, "the stand-in models only plain waits");
+    m.enqueue(stream, [&m, awaited = Events::at(event)] {
+      if (awaited.has_happened()) return;
+      m.advance(*awaited.stream, awaited.position);
+      m.memory.set_open(true);  // For the work after this.
+    });
+  });
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
   return call(__func__, [&](Machine& m) {
     Stream& target = m.stream(stream);
