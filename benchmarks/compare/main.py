@@ -29,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=0.25)
     parser.add_argument("--no-memory", action="store_true")
+    parser.add_argument("--stock-malloc", action="store_true")
     parser.add_argument("--output", type=Path)
     parser.add_argument("--from", type=Path, dest="saved")
     parser.add_argument("--record", action="store_true")
@@ -44,6 +45,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f'there is no {kind} "{min(unknown)}"; there are {", ".join(known)}')
     if args.rounds < 1 or not 0 <= args.seconds <= 10:
         parser.error("--rounds must be 1 or more, and --seconds from 0 to 10")
+    if args.stock_malloc and args.saved:
+        parser.error("with --from, the peers have the malloc that they had in those results")
     is_partial = args.names or args.no_memory or set(args.peers) != set(PEERS)
     if args.record and is_partial and not args.saved:
         parser.error("--record needs a whole run, or --from with the results of one")
@@ -57,8 +60,9 @@ def processor() -> str:
     return named[1].strip() if named else platform.machine()
 
 
-def starting_results(saved: Path | None) -> Results:
-    results: Results = {"processor": processor(), "limits": [], **{part: {} for part in PARTS}}
+def starting_results(saved: Path | None, stock_malloc: bool = False) -> Results:
+    results: Results = {"processor": processor(), "stock_malloc": stock_malloc, "limits": []}
+    results |= {part: {} for part in PARTS}
     if saved is None:
         return results
     try:
@@ -120,7 +124,7 @@ def record(results: Results) -> None:
 
 def main() -> int:
     args = parse_arguments()
-    results = starting_results(args.saved)
+    results = starting_results(args.saved, args.stock_malloc)
     if args.needs:
         print("bench" if args.names else "", "peers" if args.names and args.peers else "")
         return 0

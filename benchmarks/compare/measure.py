@@ -24,6 +24,8 @@ KERAS_PEERS = ("jax", "tensorflow")
 # tells less than two do.
 HOPELESS_AT_ONCE, HOPELESS = 2.0, 1.2
 MEMORY_CALLS = 3
+# Else glibc gives each large tensor back to the system, and the next one's pages fault in again.
+CACHING_MALLOC = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 # On cores that are shared, threads that spin keep those that they wait for from running.
 NO_SPINNING = {"OMP_WAIT_POLICY": "passive"}
 
@@ -54,6 +56,7 @@ class Bench:
         self._peers: list[str] = settings["peers"]
         self._rounds: int = settings["rounds"]
         self._seconds: float = settings["seconds"]
+        self._peers_environment = {} if results["stock_malloc"] else CACHING_MALLOC
         self._workers: dict[tuple[str, int], Worker] = {}
         with closing(self._start("cornu")) as cornu:
             self._threads: int = cornu.greeting["threads"]
@@ -138,7 +141,8 @@ class Bench:
                     shares.setdefault((contender, threads), []).append(row)
         for key in shares:
             if key not in self._workers or not self._workers[key].is_alive:
-                self._workers[key] = self._start(*key)
+                environment = self._peers_environment if key[0] != "cornu" else {}
+                self._workers[key] = self._start(*key, environment)
 
         def prepare_share(key: tuple[str, int]) -> list[Entrant]:
             worker, entrants = self._workers[key], []

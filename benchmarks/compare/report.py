@@ -85,12 +85,13 @@ def limit(results: Results, name: str) -> float:
 def machine(results: Results) -> str:
     versions = "; ".join(f"{name.removeprefix('Keras on ')} {results['versions'][peer]}"
                          for peer, name in PEERS.items() if peer in results["versions"])
-    lines = [["processor", f"{results['processor']}, {results['threads']} threads"]]
+    lines = [["processor", results["processor"]], ["threads", results["threads"]]]
     if results["limits"]:
         every, one = (limit(results, f"{cores}_gflops") for cores in ("all_cores", "one_core"))
         lines += [["multiply-add peak", f"{every:.0f} GFLOP/s; {one:.0f} on one core"],
                   ["copy bandwidth", figure(limit(results, "copy_gb_per_s"), " GB/s")]]
-    lines.append(["peers", versions or "none"])
+    malloc = "as it comes" if results["stock_malloc"] else "set to keep freed memory, as cornu does"
+    lines += [["peers", versions or "none"], ["their malloc", f"glibc's, {malloc}"]]
     return "\n".join(f"- {name.capitalize()}: {value}" for name, value in lines)
 
 
