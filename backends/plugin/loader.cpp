@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
+#include <span>
 #include <sstream>
 
 #include <cornu/framework/internal/distributed/communicator.h>
@@ -26,10 +28,36 @@ std::string folder_of(const std::string& file) {
   return slash == std::string::npos ? "." : file.substr(0, slash);
 }
 
-std::string own_folder() {
-  Dl_info self{};
-  return dladdr(reinterpret_cast<const void*>(&own_folder), &self) != 0 ? folder_of(self.dli_fname)
-                                                                        : ".";
+/// The folder of the library or program that holds cornu, and then those where it finds libraries.
+std::vector<std::string> own_folders() {
+  Dl_info info{};
+  link_map* self = nullptr;
+  if (dladdr1(reinterpret_cast<const void*>(&own_folders), &info, reinterpret_cast<void**>(&self),
+              RTLD_DL_LINKMAP) == 0) {
+    return {"."};
+  }
+  // The loader has no name for the program itself.
+  std::error_code unknown;
+  std::vector folders = {folder_of(
+      *self->l_name != '\0' ? self->l_name
+                            : std::filesystem::read_symlink("/proc/self/exe", unknown).string())};
+
+  Dl_serinfo sizes{};
+  if (dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes) != 0) return folders;
+  std::vector<Dl_serinfo> search(sizes.dls_size / sizeof(Dl_serinfo) + 1, sizes);
+  if (dlinfo(self, RTLD_DI_SERINFO, search.data()) != 0) return folders;
+  for (const Dl_serpath& path : std::span(&search[0].dls_serpath[0], sizes.dls_cnt))
+    folders.emplace_back(path.dls_name);
+  return folders;
+}
+
+/// Where the plug-in is, or else where it is first looked for.
+std::string plugin_file(const char* name) {
+  const std::vector<std::string> folders = own_folders();
+  for (const std::string& folder : folders) {
+    if (std::string file = folder + "/" + name; access(file.c_str(), F_OK) == 0) return file;
+  }
+  return folders.front() + "/" + name;
 }
 
 /// Libraries are never closed, so their handles need no owner.
@@ -102,7 +130,7 @@ PluginSearch default_search(const std::string& why_not_built) {
 
   const std::string cuda = "CUDA 13 runtime", cublas = "cuBLAS 13", cudnn = "cuDNN 9";
   // cuDNN aborts the process if it cannot find a part of itself, so each is loaded here first.
-  return {own_folder() + "/libcornu_cuda.so",
+  return {plugin_file("libcornu_cuda.so"),
           why_not_built,
           "libcuda.so.1",
           {{"libcudart.so.13", cuda},
@@ -153,7 +181,7 @@ const Plugin& load_plugin(const PluginSearch& search) {
 
 Communicator& open_communicator() {
   std::string file = variable("CORNU_MPI_PLUGIN");
-  if (file.empty()) file = own_folder() + "/libcornu_mpi.so";
+  if (file.empty()) file = plugin_file("libcornu_mpi.so");
   if (access(file.c_str(), F_OK) != 0) {
     fail<UnsupportedError>(
         "A distribution needs cornu's MPI plug-in, but {} does not exist. Install MPI (on Debian, "

@@ -26,7 +26,7 @@ struct PluginSearch {
   std::vector<std::string> chosen_folders = {};
 };
 
-/// The plug-in beside this library, or the one that CORNU_CUDA_PLUGIN names.
+/// The plug-in beside this library or among its libraries, or the one that CORNU_CUDA_PLUGIN names.
 PluginSearch default_search(const std::string& why_not_built);
 
 /// Whether the machine has the driver, and so presumably a GPU.
