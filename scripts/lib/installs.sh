@@ -27,6 +27,11 @@ run_trainer() (
   if [[ -f $libdir/libcornu_cuda.so ]] && grep 'plug-in' devices.txt; then
     die "the installed CUDA plug-in is not found"
   fi
+  # With no mpirun, this is a job of one rank.
+  if [[ -f $libdir/libcornu_mpi.so ]]; then
+    OMPI_MCA_ess_singleton_isolated=1 "$1/bin/cornu" fit trained.keras --distributed --input x.npy --target y.npy \
+      --epochs 1 --save again.keras
+  fi
 )
 
 # train_by_cmake PREFIX [TARGET...]: those targets of tests/install are built too.
