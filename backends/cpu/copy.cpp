@@ -97,8 +97,8 @@ void fill(Scalar value, const View& out) {
       std::memset(out.as<std::byte>() + begin, 0, end - begin);
     });
   }
-  View repeated{&element, out.dtype, out.shape, {}};
-  for (int axis = 0; axis < out.shape.rank(); ++axis) repeated.strides.push_back(0);
+  View repeated{&element, out.dtype, out.shape, out.shape};
+  for (int axis = 0; axis < out.shape.rank(); ++axis) repeated.strides[axis] = 0;
   copy(repeated, out);
 }
 

@@ -1,8 +1,10 @@
 #include <cornu/backends/cpu/map.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include <cornu/backends/cpu/cursor.h>
+#include <cornu/backends/cpu/element_types.h>
 #include <cornu/backends/cpu/parallel.h>
 
 namespace cornu::internal::cpu {
@@ -106,16 +108,33 @@ void map_range(SpanKernel kernel, std::initializer_list<Mapped> inputs, const Ma
   }
 }
 
-/// The usual small call, on memory that the kernel can take as it lies. False for any other.
+bool is_one_value(const View& view) {
+  for (int axis = 0; axis < view.shape.rank(); ++axis) {
+    if (view.strides.begin()[axis] != 0 && view.shape.begin()[axis] != 1) return false;
+  }
+  return true;
+}
+
+/// The usual small call, on contiguous values and single numbers. False for any other.
 bool map_in_one_call(SpanKernel kernel, std::initializer_list<Mapped> inputs, const Mapped& out,
                      const MapOptions& options) {
   const std::int64_t count = contiguous_count(out.view);
   if (count == 0 || count >= 2 * options.grain || out.view.dtype != out.seen_as) return false;
   Span span{.out = out.view.data, .count = count, .settings = options.settings};
-  const void** next = span.inputs;
-  for (const Mapped& input : inputs) {
-    if (input.view.dtype != input.seen_as || contiguous_count(input.view) == 0) return false;
-    *next++ = input.view.data;
+  Block repeats[Span::kMaxInputs];
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const View& view = inputs.begin()[i].view;
+    if (view.dtype != inputs.begin()[i].seen_as) return false;
+    span.inputs[i] = view.data;
+    if (contiguous_count(view) > 0) continue;
+    if (count > kBlock || !is_one_value(view)) return false;
+    with_word_type(size_of(view.dtype), [&]<class Word>(Word word) {
+      std::memcpy(&word, view.data, sizeof word);
+      auto* const copies = reinterpret_cast<Word*>(repeats[i].bytes);
+#pragma omp simd
+      for (std::int64_t j = 0; j < count; ++j) copies[j] = word;
+    });
+    span.inputs[i] = &repeats[i];
   }
   kernel(span);
   return true;

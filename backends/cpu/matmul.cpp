@@ -7,6 +7,7 @@
 #include <cornu/backends/cpu/element_types.h>
 #include <cornu/backends/cpu/elementwise.h>
 #include <cornu/backends/cpu/kernels/product.h>
+#include <cornu/backends/cpu/map.h>
 #include <cornu/backends/cpu/onednn_product.h>
 #include <cornu/backends/cpu/parallel.h>
 #include <cornu/backends/cpu/weight_cache.h>
@@ -77,10 +78,38 @@ void run_on_threads(void (*kernel)(const Product<T>&), const Product<T>& p, std:
   });
 }
 
+/// For a weight's gradient over many samples. Each thread takes its own samples, and so reads only
+/// its share of both operands.
+template <class T>
+void share_depth(const Product<T>& p, std::int64_t threads) {
+  const std::int64_t size = p.m * p.n, stride = (size + 15) / 16 * 16;
+  const Buffer others((threads - 1) * stride * sizeof(T));
+  parallel_tasks(threads, [&](std::int64_t part) {
+    const std::int64_t first = part_begin(p.k, threads, part);
+    T* const sums = part == 0 ? p.out.data : others.as<T>() + (part - 1) * stride;
+    product_kernels<T>().multiply({p.m,
+                                   part_begin(p.k, threads, part + 1) - first,
+                                   p.n,
+                                   p.a.from(0, first),
+                                   p.b.from(first, 0),
+                                   nullptr,
+                                   {sums, p.n, 1}});
+  });
+  const SpanKernel add = binary_kernel(Binary::add, dtype_of<T>());
+  parallel_for(size, kLightGrain / threads, [&](std::int64_t begin, std::int64_t end) {
+    T* const sums = p.out.data + begin;
+    for (std::int64_t part = 1; part < threads; ++part) {
+      add({.inputs = {sums, others.as<T>() + (part - 1) * stride + begin},
+           .out = sums,
+           .count = end - begin});
+    }
+  });
+}
+
 void multiply_by_library(const Product<float>& p, std::int64_t threads) {
   multiply_by_sgemm(p, threads > 1 ? thread_count() : 1);
   if (p.activation == nullptr) return;
-  parallel_for(p.m * p.n, 8192, [&](std::int64_t begin, std::int64_t end) {
+  parallel_for(p.m * p.n, kHeavyGrain, [&](std::int64_t begin, std::int64_t end) {
     p.activation({.inputs = {p.out.data + begin}, .out = p.out.data + begin, .count = end - begin});
   });
 }
@@ -112,6 +141,10 @@ void multiply(const Product<T>& p, std::int64_t threads) {
   if constexpr (std::is_same_v<T, float>) {
     if (p.m * p.k * p.n >= kLibraryWork && may_use_onednn() && onednn_multiplies_faster())
       return multiply_by_library(p, threads);
+  }
+  if (threads > 1 && p.a.column_stride != 1 && p.k >= 4 * threads * std::max(p.m, p.n) &&
+      p.bias == nullptr && p.activation == nullptr && p.panels == nullptr) {
+    return share_depth(p, threads);
   }
   run_on_threads(kernels.multiply, p, threads);
 }

@@ -17,6 +17,9 @@ constexpr std::int64_t kGrain = 32768;
 /// How many rows are summed in the data's own type, before the sums go on in double.
 constexpr std::int64_t kBlock = 64;
 
+/// For so few rows, laying out a table of their columns would take longer than using it.
+constexpr std::int64_t kFewRows = 16;
+
 /// The mean and the variance, from sums of the distances to a guess at the mean.
 struct Estimate {
   Estimate(const CentredSums& sums, double count)
@@ -186,15 +189,31 @@ class ChannelRows {
 
 double values_per_channel(const View& x) { return static_cast<double>(x.shape[0] * x.shape[2]); }
 
-/// Normalises by `mean` and `inverse_of(channel)`.
-template <class T, class InverseOf>
-void scale_channels(const NormalizationCall& call, const T* mean, const InverseOf& inverse_of,
-                    T* out) {
+/// Normalises by `mean` and `slope_of(channel)`, which includes gamma.
+template <class T, class SlopeOf>
+void scale_channels(const NormalizationCall& call, const T* mean, const SlopeOf& slope_of, T* out) {
   const auto line_of = [&](std::int64_t channel) {
-    return CentredLine<double>{mean[channel], inverse_of(channel) * call.gamma.as<T>()[channel],
-                               call.beta.as<T>()[channel], 0};
+    return CentredLine<double>{mean[channel], slope_of(channel), call.beta.as<T>()[channel], 0};
   };
   ChannelRows<T>(call.x).map(nullptr, line_of, out);
+}
+
+template <class T>
+void normalize_by(const NormalizationCall& call, const T* mean, const T* variance, T* out) {
+  NormalizationKernels<T> kernels = {};
+  choose_kernels(kernels);
+  const std::int64_t rows = call.x.shape[0], channels = call.x.shape[1];
+  const Buffer buffer(channels * sizeof(T));
+  T* const slopes = buffer.as<T>();
+  kernels.slopes(variance, call.gamma.as<T>(), channels, call.epsilon, slopes);
+  if (call.x.shape[2] > 1 || rows > kFewRows) {
+    return scale_channels(
+        call, mean, [=](std::int64_t channel) { return slopes[channel]; }, out);
+  }
+  for (std::int64_t first = 0; first < rows * channels; first += channels) {
+    kernels.map_columns(call.x.as<T>() + first, nullptr, channels,
+                        {mean, slopes, call.beta.as<T>(), nullptr}, out + first);
+  }
 }
 
 template <class T>
@@ -214,8 +233,10 @@ void normalize_channels(const NormalizationCall& call, T* mean, T* inverse, T* o
       is_poor = is_poor || estimate.is_poor();
     }
   }
-  const auto inverse_of = [&](std::int64_t channel) -> double { return inverse[channel]; };
-  scale_channels(call, mean, inverse_of, out);
+  const auto slope_of = [&](std::int64_t channel) {
+    return static_cast<double>(inverse[channel]) * call.gamma.as<T>()[channel];
+  };
+  scale_channels(call, mean, slope_of, out);
 }
 
 template <class T>
@@ -337,10 +358,7 @@ class CpuNormalizations final : public Normalizations {
   void normalize_with(const NormalizationCall& call, const View& mean, const View& variance,
                       const View& out) override {
     in_wide_type(call, out, [&]<class T>(T, const NormalizationCall& wide, const View& y) {
-      const auto inverse_of = [&](std::int64_t channel) {
-        return 1 / std::sqrt(variance.as<T>()[channel] + call.epsilon);
-      };
-      scale_channels(wide, mean.as<const T>(), inverse_of, y.as<T>());
+      normalize_by(wide, mean.as<const T>(), variance.as<const T>(), y.as<T>());
     });
   }
 };

@@ -1,5 +1,7 @@
 #include <cornu/backends/cpu/kernels/normalization.h>
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cornu/backends/cpu/kernels/normalization.cpp"
 #include <hwy/foreach_target.h>
@@ -72,6 +74,13 @@ void map_line(const T* x, const T* dy, std::int64_t n, CentredLine<V> line, T* o
   });
 }
 
+template <class T>
+void slopes(const T* variance, const T* gamma, std::int64_t n, double epsilon, T* out) {
+  write_elements(out, n, [=](std::int64_t i) HWY_ATTR {
+    return static_cast<T>(gamma[i] / std::sqrt(variance[i] + epsilon));
+  });
+}
+
 template <class T, class D>
 HWY_INLINE auto standardized(D d, const T* x, const RowScaling<T>& row) {
   return hn::Mul(hn::Sub(hn::LoadU(d, x), hn::Set(d, row.mean)), hn::Set(d, row.inverse_deviation));
@@ -105,9 +114,9 @@ void row_gradient(const T* x, const T* dy, std::int64_t n, RowScaling<T> row, bo
 }
 
 template <class T>
-constexpr NormalizationKernels<T> kKernels = {sum_run<T>,     sum_columns<T>,
-                                              map_line<T, T>, map_line<T, const T*>,
-                                              scale_row<T>,   row_gradient<T>};
+constexpr NormalizationKernels<T> kKernels = {
+    sum_run<T>, sum_columns<T>, map_line<T, T>, map_line<T, const T*>,
+    slopes<T>,  scale_row<T>,   row_gradient<T>};
 
 void float_kernels(NormalizationKernels<float>& kernels) { kernels = kKernels<float>; }
 void double_kernels(NormalizationKernels<double>& kernels) { kernels = kKernels<double>; }

@@ -33,6 +33,9 @@ struct NormalizationKernels {
   void (*map_run)(const T* x, const T* dy, std::int64_t n, CentredLine<T> line, T* out);
   void (*map_columns)(const T* x, const T* dy, std::int64_t n, CentredLine<const T*> lines, T* out);
 
+  /// out = gamma / sqrt(variance + epsilon), rounded once.
+  void (*slopes)(const T* variance, const T* gamma, std::int64_t n, double epsilon, T* out);
+
   void (*scale_row)(const T* x, std::int64_t n, RowScaling<T> row, const T* beta, T* out);
   /// Writes `dx`, and adds to `dgamma` and `dbeta`. `centres` is false if the mean was a constant.
   void (*row_gradient)(const T* x, const T* dy, std::int64_t n, RowScaling<T> row, bool centres,

@@ -81,5 +81,26 @@ TEST(CpuNormalizations, FollowTheirFormulas) {
   }
 }
 
+TEST(CpuNormalizations, ApplyKnownStatisticsWithTheSameBitsInAnyBatch) {
+  const Array x = filled({40, 37, 1}, DType::float32, -3, 3),
+              mean = filled({37}, x.dtype, -1, 1, 1);
+  const Array variance = filled({37}, x.dtype, 1, 4, 2), gamma = filled({37}, x.dtype, 1, 2, 3);
+  const Values means = mean.values(), variances = variance.values(), gammas = gamma.values();
+  Values want = x.values();
+  for (std::size_t i = 0; i < want.size(); ++i)
+    want[i] =
+        ((want[i] - means[i % 37]) / std::sqrt(variances[i % 37] + kEpsilon) + 1) * gammas[i % 37];
+  on_every_target([&] {
+    const Array all(x.shape, x.dtype), few({2, 37, 1}, x.dtype);
+    for (const Array* out : {&all, &few}) {
+      backend().normalizations()->normalize_with(
+          {NormalizationKind::batch, x.seen_as(out->shape, x.strides), gamma, gamma, kEpsilon},
+          mean, variance, *out);
+    }
+    EXPECT_TRUE(agree(all.values(), want, 0, 16 * epsilon_of(x.dtype)));
+    EXPECT_TRUE(agree(few.values(), all.seen_as(few.shape, all.strides).values()));
+  });
+}
+
 }  // namespace
 }  // namespace cornu::test
