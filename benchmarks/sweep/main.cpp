@@ -18,7 +18,9 @@ constexpr const char* kUsage = R"(usage: cornu-sweep [--json] [OPTION VALUE]...
 
 Times the automatic path of one recurrent layer against the onednn path, in turn, at each point of
 a grid. The lead is oneDNN's time over the automatic path's. Points that lose or look like a cliff
-are timed again for longer. Lists have commas between their items.
+are timed again for longer. Lists have commas between their items. Training is the forward and the
+backward pass, with new weights each time. To let oneDNN's threads spin between steps, as they do
+outside cornu, set GOMP_SPINCOUNT=30000.
 
   --gflop   leaves out points with more work than this, unless they have one step
   --ms      repeats a point for so long, and twice at least

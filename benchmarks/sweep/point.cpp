@@ -50,6 +50,15 @@ class Contestant {
     return seconds;
   }
 
+  /// The least time of the calls in `seconds`, one at least. Short calls need a run of them, as the
+  /// first finds its threads asleep and its weights out of cache.
+  double take_turn(const Tensor& x, const Tensor& incoming, double seconds) const {
+    const Clock::time_point start = Clock::now();
+    double least = time(x, incoming);
+    while (seconds_since(start) < seconds) least = std::min(least, time(x, incoming));
+    return least;
+  }
+
   std::string path() const { return to_string(model_.explain().rows.at(0).path); }
 
  private:
@@ -62,7 +71,7 @@ class Contestant {
 /// Nothing if this build's oneDNN cannot run the point.
 std::optional<Contestant> warm_onednn(const Point& point, const Tensor& x, const Tensor& incoming) {
   try {
-    const Contestant onednn(point, Path::onednn);
+    Contestant onednn(point, Path::onednn);
     onednn.time(x, incoming);
     return onednn;
   } catch (const ValueError&) {
@@ -108,11 +117,11 @@ Timing measure(const Point& point, double seconds, int rounds) {
   automatic.time(x, incoming);
 
   Timing timing{point, automatic.path(), std::numeric_limits<double>::infinity()};
-  const Clock::time_point start = Clock::now();
-  for (int round = 0; round < rounds || seconds_since(start) < seconds; ++round) {
-    timing.seconds = std::min(timing.seconds, automatic.time(x, incoming));
+  const double turn = seconds / (2 * rounds);
+  for (int round = 0; round < rounds; ++round) {
+    timing.seconds = std::min(timing.seconds, automatic.take_turn(x, incoming, turn));
     if (!onednn) continue;
-    const double time = onednn->time(x, incoming);
+    const double time = onednn->take_turn(x, incoming, turn);
     timing.onednn_seconds = std::min(timing.onednn_seconds.value_or(time), time);
   }
   return timing;

@@ -32,7 +32,7 @@ struct Timing {
   double lead() const { return onednn_seconds.value_or(seconds) / seconds; }
 };
 
-/// The least times of the two paths, which take turns for `seconds` and for `rounds` at least.
+/// The least times of the two paths, which take `rounds` turns each, in `seconds` at least.
 Timing measure(const Point& point, double seconds, int rounds);
 
 /// A point that does far less a second than its neighbours along one axis.
