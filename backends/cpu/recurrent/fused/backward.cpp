@@ -115,6 +115,9 @@ void run_backward(const RecurrentCall& call, const Sweeps<T>& sweeps,
                   const RecurrentGradients& gradients) {
   std::array<PackedWeights<T>, 2> weights;
   for (int d = 0; d < call.direction_count; ++d) {
+    const bool has_products = call.input.shape[1] > 1 || resets_before(call.spec) ||
+                              gradients.directions[d].initial_h.present();
+    if (!has_products) continue;
     weights[d] = pack_transposed_weights(call.directions[d].recurrent_kernel,
                                          sweeps[d]->layout.gates, sweeps[d]->kernels);
   }

@@ -8,6 +8,11 @@
 
 namespace cornu::internal::cpu::fused {
 
+/// Whether the cell is a GRU whose candidate's product reads r * h.
+inline bool resets_before(const RecurrentSpec& spec) {
+  return spec.cell == CellKind::gru && !spec.reset_after;
+}
+
 /// Neighbouring gates that share one product. Gates part company where they read different values
 /// (each has its own dropout mask), or where a GRU's reset gate comes between them.
 struct GateSpan {

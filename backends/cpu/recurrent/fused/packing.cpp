@@ -115,7 +115,7 @@ bool first_products_are_zero(const RecurrentCall& call, const RecurrentDirection
     return false;
   }
   // Its candidate reads r * h, and r may be NaN.
-  if (call.spec.cell == CellKind::gru && !call.spec.reset_after) return false;
+  if (resets_before(call.spec)) return false;
   return *cached_copy(weights, WeightForm::strips, {sizeof(T)}, [&] {
     const T* const values = weights.as<const T>();
     return std::all_of(values, values + weights.shape.count(),
