@@ -75,7 +75,11 @@ class MpiCommunicator final : public Communicator {
   }
   void start_sum(void* values, std::size_t count, Real type) override {
     in_pieces(values, count, size_of(type), [&](void* piece, int items) {
-      check(MPI_Iallreduce(MPI_IN_PLACE, piece, items, mpi_type(type), MPI_SUM, world_,
+      // In place, Open MPI sends the whole of it up and down a tree, however many ranks there are.
+      if (inputs_.size() == started_.size()) inputs_.emplace_back();
+      std::vector<char>& input = inputs_[started_.size()];
+      input.assign(static_cast<char*>(piece), static_cast<char*>(piece) + items * size_of(type));
+      check(MPI_Iallreduce(input.data(), piece, items, mpi_type(type), MPI_SUM, world_,
                            &started_.emplace_back()),
             "MPI_Iallreduce");
     });
@@ -113,6 +117,8 @@ class MpiCommunicator final : public Communicator {
   MPI_Comm world_ = MPI_COMM_NULL;
   int rank_ = 0, size_ = 1, machine_ = 0;
   std::vector<MPI_Request> started_;
+  /// What each of those reads. The memory is kept for the next step.
+  std::vector<std::vector<char>> inputs_;
 };
 
 }  // namespace
