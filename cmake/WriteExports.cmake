@@ -6,6 +6,7 @@
 # uses one has its own copy.
 
 file(READ ${OBJECTS} objects)
+list(FILTER objects EXCLUDE REGEX "\\.[gp]ch$") # Precompiled headers.
 execute_process(COMMAND ${NM} --portability --extern-only --defined-only --no-sort ${objects}
                 OUTPUT_FILE ${OUTPUT} COMMAND_ERROR_IS_FATAL ANY)
 

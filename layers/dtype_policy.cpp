@@ -1,6 +1,8 @@
 #include <cornu/layers/dtype_policy.h>
 
 #include <atomic>
+#include <bit>
+#include <cstdint>
 
 #include <cornu/framework/internal/message.h>
 
@@ -12,8 +14,10 @@ namespace {
 
 constexpr std::string_view kMixed = "mixed_";
 
-std::atomic<DTypePolicy>& default_policy() {
-  static std::atomic<DTypePolicy> policy{DType::float32};
+/// As a number, since Clang needs libatomic for an atomic struct.
+std::atomic<std::uint16_t>& default_policy() {
+  static std::atomic<std::uint16_t> policy{
+      std::bit_cast<std::uint16_t>(DTypePolicy(DType::float32))};
   return policy;
 }
 
@@ -30,7 +34,7 @@ DType compute_dtype_of(std::string_view name) {
 
 }  // namespace
 
-DTypePolicy::DTypePolicy() : DTypePolicy(default_policy().load()) {}
+DTypePolicy::DTypePolicy() : DTypePolicy(std::bit_cast<DTypePolicy>(default_policy().load())) {}
 
 DTypePolicy::DTypePolicy(DType dtype) : compute_(dtype), variable_(dtype) {
   if (!is_floating(dtype))
@@ -52,6 +56,8 @@ DTypePolicy DTypePolicy::from_config(const Config& config) {
   return name.is_null() ? DTypePolicy() : DTypePolicy(name.as_string());
 }
 
-void set_dtype_policy(const DTypePolicy& policy) { default_policy() = policy; }
+void set_dtype_policy(const DTypePolicy& policy) {
+  default_policy() = std::bit_cast<std::uint16_t>(policy);
+}
 
 }  // namespace cornu
