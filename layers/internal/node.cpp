@@ -2,12 +2,32 @@
 
 #include <atomic>
 #include <utility>
+#include <vector>
 
 #include <cornu/layers/internal/keywords.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/mask_nodes.h>
 
 namespace cornu::internal {
+
+namespace {
+
+/// A node owns those before it. They wait their turn here, as a graph may be deeper than a stack.
+void destroy(const Node* node) {
+  thread_local std::vector<const Node*>* waiting = nullptr;
+  if (waiting != nullptr) return waiting->push_back(node);
+  std::vector<const Node*> others;
+  waiting = &others;
+  delete node;
+  while (!others.empty()) {
+    const Node* next = others.back();
+    others.pop_back();
+    delete next;
+  }
+  waiting = nullptr;
+}
+
+}  // namespace
 
 Tensors arguments_of(const Tensors& inputs, const CallOptions& options) {
   Tensors all = inputs;
@@ -18,7 +38,7 @@ Tensors arguments_of(const Tensors& inputs, const CallOptions& options) {
 Tensors symbols_for(Node node) {
   static std::atomic<std::uint64_t> nodes_made = 0;
   node.serial = ++nodes_made;
-  return symbols_of(std::make_shared<const Node>(std::move(node)));
+  return symbols_of({new Node(std::move(node)), destroy});
 }
 
 Tensors symbols_of(const std::shared_ptr<const Node>& node) {
