@@ -296,8 +296,8 @@ TEST_F(Limits, LetAGraphBeDeeperThanTheStack) {
   const auto load = [](void* count) -> void* {
     std::string calls = call_on("x");
     for (int call = 0; call < 999; ++call) calls += ", " + call_on("y", call);
-    const Model model =
-        load_bytes(archive_of(graph({input("null, 1"), called(layer("ReLU"), "y", calls)}, 999)));
+    const Model model = load_bytes(
+        archive_of(graph({input("null, 1"), called(layer("Flatten"), "y", calls)}, 999)));
     *static_cast<std::size_t*>(count) = model.layers().size();
     return nullptr;
   };
