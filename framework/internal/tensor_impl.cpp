@@ -68,6 +68,9 @@ Tensor uninitialized(const Shape& shape, DType dtype, Backend& backend) {
 }
 
 Tensor placeholder(const Shape& shape, DType dtype) {
+  // No memory bounds its sizes, and ops must be able to add and multiply them as they do others.
+  if (shape.count() > std::int64_t{1} << 61)
+    fail<ShapeError>("The shape {} has too many elements for 64 bits to address.", shape);
   return TensorAccess::make(dense_impl(shape, dtype));
 }
 

@@ -16,6 +16,13 @@ using namespace internal;
 
 namespace {
 
+std::int64_t added_sizes(std::int64_t a, std::int64_t b) {
+  std::int64_t total = 0;
+  if (__builtin_add_overflow(a, b, &total))
+    fail<ShapeError>("The sizes {} and {} add up to more than 64 bits can count.", a, b);
+  return total;
+}
+
 /// The parts of `whole` that have these sizes along `axis`.
 std::vector<Layout> parts_of(const Layout& whole, int axis,
                              const std::vector<std::int64_t>& sizes) {
@@ -149,7 +156,7 @@ Tensor concatenate(const Tensors& xs, int axis) {
                        axis, xs[0].shape(), x.shape());
     }
     sizes.push_back(x.shape()[axis]);
-    result = {result.shape.with(axis, result.shape[axis] + sizes.back()),
+    result = {result.shape.with(axis, added_sizes(result.shape[axis], sizes.back())),
               result_type(result.dtype, x.dtype())};
   }
   Tensors inputs;
@@ -203,7 +210,7 @@ Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64
   for (const auto& [before, after] : pad_width) {
     if (before < 0 || after < 0)
       fail("pad needs widths of 0 or more, but got {} and {}.", before, after);
-    shape[start.rank()] += before + after;
+    shape[start.rank()] = added_sizes(shape[start.rank()], added_sizes(before, after));
     start.push_back(before);
   }
   const BackendScope scope(backend_of(x));

@@ -120,6 +120,15 @@ const Greedy kGreedyFiles[] = {
            stack({input("null, 4"), layer("RepeatVector", "'n': 9223372036854775807")}));
      },
      "64 bits"},
+    {"AnInputThatOverflows",
+     [] {
+       return archive_of(
+           stack({input("null, 4611686018427387904, 4"), layer("AlphaDropout", "'rate': 0.5")}));
+     },
+     "64 bits"},
+    {"PaddingThatOverflows",
+     [] { return archive_of(operation("Pad", "null, 4", "'pad_width': [[0, 0], [9e18, 9e18]]")); },
+     "64 bits"},
     {"ACycle",
      [] {
        return archive_of(graph({input("null, 1"), called(layer("ReLU"), "y", call_on("z")),
