@@ -1,8 +1,12 @@
-// In place of cornu/cornu.cpp: the CPU alone, and no layers or models.
+// In place of cornu/cornu.cpp and the layers: the CPU alone, and no graphs.
+
+#include <gtest/gtest.h>
 
 #include <cornu/backends/cpu/backend.h>
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/builtins.h>
+#include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/symbolic.h>
 
 namespace cornu::internal {
 
@@ -14,5 +18,17 @@ Backend& backend_for(const Device&) {
 Device best_device() { return {}; }
 
 void register_builtin_classes() {}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+Tensors graph_nodes(std::string_view operation, std::vector<Argument>, Attributes) {
+  fail<UnsupportedError>("This build has no graphs for {} to join.", operation);
+}
+
+Tensor with_mask_node(const Tensor&, const Tensor&) { return graph_nodes("with_mask", {})[0]; }
+
+TEST(Kernels, AreNeonUnlessATestAsksForOthers) {
+  const std::string description = backend_for({}).description();
+  EXPECT_NE(description.find("NEON"), std::string::npos) << description;
+}
 
 }  // namespace cornu::internal

@@ -120,7 +120,8 @@ TEST_F(CpuThreads, CapOneDnnAndLeaveTheHostsSetting) {
 
 TEST_F(CpuThreads, AreNamedInTheDescription) {
   set_num_threads(3);
-  EXPECT_TRUE(mentions(backend().description(), {"3 threads", "kernels", "oneDNN "}));
+  const char* const library = internal::cpu::may_use_onednn() ? "oneDNN " : "no oneDNN";
+  EXPECT_TRUE(mentions(backend().description(), {"3 threads", "kernels", library}));
 }
 
 }  // namespace
