@@ -55,7 +55,8 @@ void synchronize(const Device& device = default_device());
 bool tf32_allowed();
 void set_tf32_allowed(bool allowed);
 
-/// How many threads the CPU backend may use: `CORNU_NUM_THREADS`, or else every core it may run on.
+/// How many threads the CPU backend may use: `CORNU_NUM_THREADS`, or else every core it may run on,
+/// within a container's CPU quota.
 int num_threads();
 /// 0 restores the default.
 void set_num_threads(int count);

@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/distributed/job.h>
 #include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/keyed_draws.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/random_streams.h>
 #include <cornu/framework/random.h>
@@ -52,6 +53,7 @@ internal::KeyedDraws::~KeyedDraws() { keyed = outer_; }
 struct internal::SeedAccess {
   static RandomKey next(const Seed& seed) {
     if (seed.fixed_) return {static_cast<std::uint64_t>(*seed.fixed_), 0};
+    abandon_plan("draws random numbers");
     if (keyed != nullptr && !(seed.generator_ && seed.generator_->state_->chosen)) {
       return {keyed->seed_, streams_frozen ? keyed->step_ : keyed->step_++};
     }

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/broadcast.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/internal/string_codes.h>
@@ -27,6 +28,7 @@ bool may_overlap(const Tensor& a, const Tensor& b) {
 
 View view_to_read(const Tensor& tensor) {
   StepTrace::refuse("reads tensor values on the host");
+  note_host_read(tensor);
   return view_of(tensor);
 }
 
@@ -43,18 +45,22 @@ void detail::refuse_unsigned(std::uint64_t value) {
   fail("A tensor holds unsigned 64-bit values as int64, which {} does not fit.", value);
 }
 
-Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape, const OptionalShape& strides) {
+void internal::check_wrappable(const void* data, DType dtype, const Shape& shape) {
   if (dtype == DType::string) fail<DTypeError>("A pointer cannot give strings. Use string_tensor.");
-  if (shape.count() < 0)
+  const std::int64_t count = shape.count();
+  if (count < 0)
     fail<ShapeError>("A tensor's sizes must be 0 or more, but the shape is {}.", shape);
+  if (data == nullptr && count > 0) fail("The pointer for a tensor of shape {} is null.", shape);
+  if ((reinterpret_cast<std::uintptr_t>(data) & (size_of(dtype) - 1)) != 0) {
+    fail("The pointer for a {} tensor must be aligned to {} bytes.", dtype, size_of(dtype));
+  }
+}
+
+Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape, const OptionalShape& strides) {
+  check_wrappable(data, dtype, shape);
   if (strides && strides->rank() != shape.rank()) {
     fail<ShapeError>("The shape {} needs {} strides, but got {}.", shape, shape.rank(),
                      strides->rank());
-  }
-  if (data == nullptr && shape.count() > 0)
-    fail("The pointer for a tensor of shape {} is null.", shape);
-  if (reinterpret_cast<std::uintptr_t>(data) % size_of(dtype) != 0) {
-    fail("The pointer for a {} tensor must be aligned to {} bytes.", dtype, size_of(dtype));
   }
   Tensor tensor = placeholder(shape, dtype);
   if (strides) tensor.impl_->layout.strides = *strides;

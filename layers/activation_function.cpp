@@ -6,6 +6,7 @@
 
 #include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/activations.h>
 #include <cornu/framework/ops/composite_activations.h>
@@ -127,6 +128,11 @@ ActivationFunction::ActivationFunction(std::string_view name) {
   } else {
     function_ = builtin.function;
   }
+}
+
+Tensor ActivationFunction::operator()(const Tensor& x) const {
+  if (name_.empty() && function_.target<LayerAsActivation>() == nullptr) internal::note_user_code();
+  return function_(x);
 }
 
 Config ActivationFunction::to_config() const {

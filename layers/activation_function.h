@@ -25,7 +25,7 @@ class ActivationFunction {
       ActivationFunction(F function)
       : function_(std::move(function)) {}
 
-  Tensor operator()(const Tensor& x) const { return function_(x); }
+  Tensor operator()(const Tensor& x) const;
   /// Keras's name for it, or nothing for a function.
   const std::string& name() const { return name_; }
 

@@ -92,13 +92,15 @@ void Layer::to(const Device& device) const {
   for (const Weight& weight : slots) values.push_back(stop_gradient(weight).to(device));
   for (std::size_t i = 0; i < slots.size(); ++i) WeightAccess::set(slots[i], values[i]);
   for_each_layer(*this, [&](const Layer& layer) {
-    if (std::exchange(layer.state_->backend, &backend) != &backend) layer.moved();
+    if (std::exchange(layer.state_->backend, &backend) == &backend) return;
+    ++*layer.state_->revision;
+    layer.moved();
   });
 }
 
 void Layer::set_trainable(bool trainable) const {
   for_each_layer(*this, [&](const Layer& layer) {
-    layer.state_->trainable = trainable;
+    if (std::exchange(layer.state_->trainable, trainable) != trainable) ++*layer.state_->revision;
     for (const auto& [weight, can_train] : layer.state_->weights)
       weight.set_trainable(trainable && can_train);
   });

@@ -75,6 +75,8 @@ const Weight& Weight::operator/=(const Operand& value) const {
 void WeightAccess::set(const Weight& slot, const Tensor& value) {
   const TensorImpl& source = impl(value);
   TensorImpl& target = TensorAccess::slot(slot);
+  // Whatever was made from the old values, such as a plan, is out of date.
+  if (target.storage && target.storage != source.storage) ++target.storage->version;
   target.dtype = source.dtype;
   target.layout = source.layout;
   target.storage = source.storage;

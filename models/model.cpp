@@ -227,6 +227,7 @@ Tensor Model::call(const Tensor& x) const {
 }
 
 Tensors Model::call_all(const Tensors& inputs, const CallOptions& options) const {
+  if (model_->subclassed) note_user_code();
   if (whole_) return whole_->call_all(inputs, options);
   const Graph* graph = model_->graph.get();
   // By way of `call` wherever that could serve, as a subclass may have overridden it.

@@ -92,6 +92,7 @@ bool Model::casts_inputs() const {
 }
 
 void Model::moved() const {
+  model_->lanes.clear();
   if (whole_) whole_->moved();
 }
 

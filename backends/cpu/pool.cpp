@@ -63,77 +63,98 @@ std::size_t default_cache_limit() {
 
 }  // namespace
 
+std::span<std::atomic<void*>> Pool::rack_for(std::size_t index) {
+  // The racks hold 50 MB at most, which the limit does not count.
+  if (index >= kRackedClasses || cache_limit_ < kCacheSlack) return {};
+  static std::atomic<std::size_t> threads_seen = 0;
+  thread_local const std::size_t thread = threads_seen++;
+  return racks_[thread % racks_.size()].blocks[index];
+}
+
 void* Pool::allocate(std::size_t bytes) {
-  void* data = nullptr;
-  if (bytes <= kLargestBlock) {
-    const std::size_t index = class_of(bytes);
-    {
-      const std::lock_guard lock(mutex_);
-      if (void* cached = take_cached(index)) {
-        count_in_use(bytes);
-        return cached;
-      }
-    }
-    // An exact size lets a sanitizer see an overrun.
-    const std::size_t size =
-        cache_limit_ == 0 ? std::max<std::size_t>(bytes, 1) : class_bytes(index);
-    data = system_allocate(size);
-    if (data == nullptr) {
-      trim();
-      data = system_allocate(size);
-    }
-  }
-  const std::lock_guard lock(mutex_);
+  void* const data = bytes <= kLargestBlock ? find_block(bytes) : nullptr;
   if (data == nullptr) {
     fail<OutOfMemoryError>(
         "The CPU is out of memory: {} bytes were asked for, with {} in use. Use a smaller batch "
         "size or model.",
-        bytes, usage_.in_use);
+        bytes, in_use_.load());
   }
-  count_in_use(bytes);
+  const std::size_t in_use = in_use_ += bytes;
+  for (std::size_t peak = peak_; peak < in_use && !peak_.compare_exchange_weak(peak, in_use);) {
+  }
   return data;
+}
+
+void* Pool::find_block(std::size_t bytes) {
+  const std::size_t index = class_of(bytes);
+  for (std::atomic<void*>& place : rack_for(index)) {
+    if (place.load(std::memory_order_relaxed) == nullptr) continue;
+    if (void* racked = place.exchange(nullptr)) return racked;
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    if (void* cached = take_cached(index)) return cached;
+  }
+  // An exact size lets a sanitizer see an overrun.
+  const std::size_t size = cache_limit_ == 0 ? std::max<std::size_t>(bytes, 1) : class_bytes(index);
+  if (void* fresh = system_allocate(size)) return fresh;
+  trim();
+  return system_allocate(size);
 }
 
 void Pool::release(void* data, std::size_t bytes) noexcept {
   if (data == nullptr) return;
   const std::size_t index = class_of(bytes), size = class_bytes(index);
+  in_use_ -= bytes;
+  for (std::atomic<void*>& place : rack_for(index)) {
+    void* empty = nullptr;
+    if (place.load(std::memory_order_relaxed) != nullptr) continue;
+    if (place.compare_exchange_strong(empty, data)) return;
+  }
   const std::lock_guard lock(mutex_);
-  usage_.in_use -= bytes;
-  const std::size_t limit = std::min(cache_limit_, kCacheSlack + 2 * usage_.peak);
+  const std::size_t limit = std::min(cache_limit_, kCacheSlack + 2 * peak_);
   if (size > limit) return std::free(data);
   evict_down_to(limit - size);
   classes_[index] = {new (data) FreeBlock{classes_[index].first}, ++clock_};
-  usage_.cached += size;
+  listed_bytes_ += size;
 }
 
 void Pool::trim() noexcept {
+  for (Rack& rack : racks_) {
+    for (auto& places : rack.blocks) {
+      for (std::atomic<void*>& place : places) std::free(place.exchange(nullptr));
+    }
+  }
   const std::lock_guard lock(mutex_);
   evict_down_to(0);
 }
 
 MemoryUsage Pool::usage() const {
+  std::size_t racked_bytes = 0;
+  for (const Rack& rack : racks_) {
+    for (std::size_t index = 0; index < kRackedClasses; ++index) {
+      for (const std::atomic<void*>& place : rack.blocks[index]) {
+        if (place != nullptr) racked_bytes += class_bytes(index);
+      }
+    }
+  }
   const std::lock_guard lock(mutex_);
-  return usage_;
+  return {in_use_, listed_bytes_ + racked_bytes, peak_};
 }
 
 void* Pool::take_cached(std::size_t index) {
   FreeBlock* block = classes_[index].first;
   if (block == nullptr) return nullptr;
   classes_[index].first = block->next;
-  usage_.cached -= class_bytes(index);
+  listed_bytes_ -= class_bytes(index);
   return block;
-}
-
-void Pool::count_in_use(std::size_t bytes) {
-  usage_.in_use += bytes;
-  usage_.peak = std::max(usage_.peak, usage_.in_use);
 }
 
 void Pool::evict_down_to(std::size_t bytes) {
   const auto staler = [](const SizeClass& a, const SizeClass& b) {
     return a.first != nullptr && (b.first == nullptr || a.last_used < b.last_used);
   };
-  while (usage_.cached > bytes) {
+  while (listed_bytes_ > bytes) {
     const auto stalest = std::min_element(classes_.begin(), classes_.end(), staler);
     std::free(take_cached(stalest - classes_.begin()));
   }
@@ -145,12 +166,12 @@ Pool& pool() {
   return *instance;
 }
 
-void* Buffer::take(std::size_t bytes) {
+void* take_scratch(std::size_t bytes) {
   Scratch* const scratch = thread_context().scratch;
   return scratch != nullptr ? scratch->allocate(bytes) : pool().allocate(bytes);
 }
 
-void Buffer::Release::operator()(void* data) const noexcept {
+void give_back_scratch(void* data, std::size_t bytes) noexcept {
   Scratch* const scratch = thread_context().scratch;
   return scratch != nullptr ? scratch->release(data, bytes) : pool().release(data, bytes);
 }

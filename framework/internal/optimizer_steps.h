@@ -7,6 +7,7 @@ namespace cornu::internal {
 // One update of one weight. All views are contiguous, and of one shape and dtype.
 
 /// m = momentum * m - rate * g; w += nesterov ? momentum * m - rate * g : m.
+/// `gradient` may be `weight` itself, which is how weights decay.
 struct SgdStep {
   View weight, gradient;
   View velocity;  ///< Absent without momentum: w -= rate * g.

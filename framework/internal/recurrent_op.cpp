@@ -6,6 +6,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/ops/creation.h>
 
@@ -166,6 +167,8 @@ Tensor as_kernel_weight(const Tensor& weight, DType dtype) {
   const View view = is_widened && !is_tracked(weight) ? view_of(weight) : View();
   if (view.cache == nullptr || !weight.is_contiguous()) return as_kernel_input(weight, dtype);
 
+  plan_depends_on(weight);
+  const ContextScope made_once(&ThreadContext::recording, nullptr);
   const PackedCache::Key key = {-2, static_cast<std::int64_t>(impl(weight).id)};
   std::shared_ptr<const void> kept = view.cache->find(view.version, key);
   if (!kept) {

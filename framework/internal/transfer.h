@@ -4,6 +4,9 @@
 
 namespace cornu::internal {
 
+/// Throws unless `data` can hold such a tensor.
+void check_wrappable(const void* data, DType dtype, const Shape& shape);
+
 /// The elements of a contiguous tensor on a GPU, in host memory that its storage keeps.
 const void* downloaded(const Tensor& tensor);
 

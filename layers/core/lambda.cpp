@@ -6,6 +6,7 @@
 
 #include <cornu/framework/internal/copy_scope.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/layers/internal/held_function.h>
 
 namespace cornu {
@@ -131,6 +132,7 @@ void Lambda::load_function(Fields& fields) {
 Tensors Lambda::call_all(const Tensors& inputs, const CallOptions& options) const {
   if (!options.initial_state.empty())
     fail("{} has no state, so it takes no initial_state.", label());
+  internal::note_user_code();
   return function_(inputs);
 }
 

@@ -1,6 +1,7 @@
 #include <cornu/layers/internal/layer_call.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include <cornu/framework/internal/backends.h>
@@ -9,6 +10,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
+#include <cornu/framework/internal/registry.h>
 #include <cornu/framework/internal/step/trace.h>
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/creation.h>
@@ -55,6 +57,11 @@ Tensor masked(const Tensor& x, const Tensor& mask) {
   return x.with_mask(has_spare_axis ? squeeze(mask, -1) : mask);
 }
 
+bool is_builtin(const Layer& layer) {
+  const std::optional<RegisteredClass> entry = find_class(typeid(layer));
+  return entry ? entry->builtin : is_auxiliary(layer);
+}
+
 /// Their own names, or else "input_1", "input_2" and so on.
 std::vector<std::string> names_or_numbers(const Tensors& tensors) {
   std::vector<std::string> names = tensors.names();
@@ -95,8 +102,13 @@ Tensors LayerCall::run(const Tensors& inputs, const CallOptions& options) {
   std::unique_lock lock(state_.first_call, std::defer_lock);
   if (!state_.called) lock.lock();
   first_ = !state_.called;
+  if (is_recording_plan()) {
+    plan_depends_on(state_.revision);
+    if (!is_builtin(layer_)) note_user_code();
+  }
   if (!state_.is_model) return run_in_order(inputs, options);
 
+  const ContextScope threads(capped_context(state_.max_threads));
   const std::vector<std::string>& names = state_.input_names;
   Tensors ordered = names.empty() ? inputs : in_order(inputs, names, "inputs");
   if (ordered.size() == names.size()) ordered.set_names(names);

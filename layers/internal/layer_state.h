@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/layers/layer.h>
 
 namespace cornu::internal {
@@ -25,6 +27,9 @@ struct LayerState {
   AnyRegularizer activity_regularizer;
   Backend* backend = nullptr;
   std::atomic<bool> warned_of_lost_mask = false;
+  /// Moves on at each change, other than to the weights, that could make a plan wrong.
+  Revision revision = std::make_shared<std::atomic<std::uint64_t>>();
+  std::atomic<int> max_threads = 0;
   /// A model takes its inputs by name, and names its results.
   bool is_model = false;
 

@@ -82,6 +82,7 @@ void adopt_graph(const Model& model, Tensors inputs, Tensors outputs, Config inp
   state.input_structure = std::move(input_structure);
   state.output_structure = std::move(output_structure);
   common.built = true;
+  ++*common.revision;
 }
 
 void adopt_graph(const Model& model, Tensors inputs, Tensors outputs) {

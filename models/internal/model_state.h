@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include <cornu/models/inference/internal/lanes.h>
 #include <cornu/models/model.h>
 
 namespace cornu::internal {
@@ -25,6 +26,7 @@ struct ModelState {
   /// How Keras nests the graph's inputs and outputs: a leaf, a list or a map (see structure.h).
   Config input_structure, output_structure;
   std::shared_ptr<Compilation> compilation;
+  Lanes lanes;
 };
 
 struct ModelAccess {

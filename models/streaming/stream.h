@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -60,8 +61,10 @@ class Stream {
   void reset_states() const;
   /// Starts `rows` afresh, and leaves the others be.
   void reset_states(const std::vector<std::int64_t>& rows) const;
+  void reset_states(std::initializer_list<Integer> rows) const;
 
-  /// A stream that goes on from here by itself. This is cheaper than making a new one.
+  /// A stream that goes on from here by itself. Unless it is prepared, this is cheaper than making
+  /// a new one.
   Stream clone() const;
 
  private:

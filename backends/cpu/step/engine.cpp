@@ -1,6 +1,7 @@
 #include <cornu/backends/cpu/step/engine.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <cornu/backends/cpu/recurrent/fused/sweep.h>
 #include <cornu/backends/cpu/step/group_pass.h>
@@ -37,7 +38,7 @@ void pack_matrices(Walk<T>& walk) {
 
 /// In the order of the groups, so that the bits do not depend on which thread was first.
 template <class T>
-void add_up(const std::vector<MatrixSums<T>>& groups, std::size_t operand, const View& gradient) {
+void add_up(const ScratchVector<MatrixSums<T>>& groups, std::size_t operand, const View& gradient) {
   constexpr std::int64_t kElementsPerThread = 1 << 16;
   const Matrix<T> out{gradient.as<T>(), gradient.shape[1]};
   const auto add = best_kernels<T>().add;
@@ -59,7 +60,7 @@ void run_pass(const PassCall& call, const Tape<T>& tape, bool is_backward) {
   if (call.output.present()) {
     clear_masked_steps(reading_of(call), call.output.shape[2], Rows<T>(call.output));
   }
-  std::vector<MatrixSums<T>> sums(tape.schedule.groups.size());
+  ScratchVector<MatrixSums<T>> sums(tape.schedule.groups.size());
   parallel_tasks(std::ssize(sums), [&](std::int64_t group) {
     const FlushSubnormals flush;
     sums[group] = run_group(walk, tape.schedule.groups[group]);
@@ -73,14 +74,13 @@ void run_pass(const PassCall& call, const Tape<T>& tape, bool is_backward) {
 template <class T>
 std::unique_ptr<SavedState> run_forward(const PassCall& call) {
   const Reading reading = reading_of(call);
-  const std::int64_t threads = part_count(reading.live_steps() * call.pass.cost, kWorkPerThread);
-  auto tape = std::make_unique<Tape<T>>();
-  tape->schedule = make_schedule(reading, std::min(threads, call.batch));
-  if (call.pass.tape_width > 0) {
-    tape->values = OwnedMatrix<T>(tape->schedule.slot_count(), call.pass.tape_width);
-  }
-  run_pass(call, *tape, false);
-  return tape;
+  const std::int64_t slots = call.keeps_tape ? reading.live_steps() : call.batch * call.steps;
+  const std::int64_t threads = part_count(slots * call.pass.cost, kWorkPerThread);
+  Tape<T> tape;
+  tape.schedule = make_schedule(reading, std::min(threads, call.batch));
+  if (call.pass.tape_width > 0) tape.values = OwnedMatrix<T>(slots, call.pass.tape_width);
+  run_pass(call, tape, false);
+  return call.keeps_tape ? std::make_unique<Tape<T>>(std::move(tape)) : nullptr;
 }
 
 class Engine final : public StepEngine {

@@ -33,11 +33,12 @@ class GroupPass {
         input_(walk.call.input),
         output_(walk.call.output),
         chunk_capacity_(std::min(walk.is_backward ? 2 * kMaxBandSize : kMaxBandSize,
-                                 walk.schedule.slot_count())),
+                                 walk.call.batch * walk.call.steps)),
         before_(prepare(pass_.before)),
         loop_(prepare(pass_.loop)),
         after_(prepare(pass_.after)),
-        rows_(std::ssize(group.members), pass_.row_width),
+        // No size may depend on the mask, as the group does.
+        rows_(walk.call.batch, pass_.row_width),
         slots_(chunk_capacity_, pass_.slot_width),
         sums_(walk.call.matrix_gradients.size()) {
     std::int64_t deepest = 0, widest = 0;
@@ -74,7 +75,7 @@ class GroupPass {
  private:
   struct ReadyStage {
     std::span<const Instruction> instructions;
-    std::vector<BlockKernel<T>> kernels;
+    ScratchVector<BlockKernel<T>> kernels;
     std::int64_t block_rows;
     OwnedMatrix<T> scratch;
   };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include <cornu/backends/cpu/recurrent/fused/packing.h>
 #include <cornu/backends/cpu/recurrent/fused/schedule.h>
@@ -17,12 +16,12 @@ struct Walk {
   fused::Matrix<T> tape;
   bool is_backward;
   /// By operand. A forward pass has its matrices as they are, and a backward pass transposed.
-  std::vector<fused::PackedWeights<T>> matrices = {};
+  ScratchVector<fused::PackedWeights<T>> matrices = {};
 };
 
 /// By operand: what one group of rows adds to the gradients of the matrices.
 template <class T>
-using MatrixSums = std::vector<fused::OwnedMatrix<T>>;
+using MatrixSums = ScratchVector<fused::OwnedMatrix<T>>;
 
 /// Takes one group of rows through the whole sequence, on the calling thread.
 template <class T>

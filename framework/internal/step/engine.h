@@ -36,6 +36,10 @@ struct PassCall {
   std::vector<View> matrices = {};
   /// Likewise. Those that are present hold zeros.
   std::vector<View> matrix_gradients = {};
+  /// Whether a backward pass will follow.
+  bool keeps_tape = true;
+  /// What `pass` is a part of, for a plan that keeps the call.
+  std::shared_ptr<const Program> program = {};
 };
 
 }  // namespace step
@@ -46,7 +50,7 @@ class StepEngine {
   virtual ~StepEngine() = default;
 
   virtual step::Tuning tuning() const = 0;
-  /// Returns the tape.
+  /// Returns the tape, if the call keeps one.
   virtual std::unique_ptr<SavedState> forward(const step::PassCall& call) = 0;
   /// Takes the steps in the opposite order, with the mask of the forward pass.
   virtual void backward(const step::PassCall& call, const SavedState& tape) = 0;

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/recurrent_op.h>
 #include <cornu/framework/ops/arithmetic.h>
@@ -46,7 +47,13 @@ class Areas {
     const std::vector<float> narrow(pass.shared.begin(), pass.shared.end());
     const void* constants = narrow.data();
     if (sequence.dtype == DType::float64) constants = pass.shared.data();
-    backend.upload(constants, view_of(shared_).data, pass.shared.size() * size_of(sequence.dtype));
+    if (is_recording_plan() && shared_.size() > 0) {
+      // A plan follows copies, and not uploads.
+      backend.copy(view_of(Tensor::from_pointer(constants, sequence.dtype, shared_.shape())),
+                   view_of(shared_));
+    } else if (shared_.size() > 0) {
+      backend.upload(constants, view_of(shared_).data, shared_.size() * size_of(sequence.dtype));
+    }
 
     const auto load = [&](const Tensor& area, const std::vector<Binding>& bindings,
                           std::span<const Tensor> values) {
@@ -81,6 +88,7 @@ class ScanOp : public Op {
                       std::span(call.inputs).subspan(kFirstState), operands_in(call.inputs));
     PassCall walk = describe(pass, x.shape(), areas, call.inputs);
     walk.input = view_of(x);
+    walk.keeps_tape = call.will_differentiate;
     const std::size_t first_state = call.outputs.size() - state_count_;
     if (first_state > 0) walk.output = view_of(call.outputs[0]);
     call.saved = call.backend.step_engine()->forward(walk);
@@ -159,7 +167,8 @@ class ScanOp : public Op {
                   .reverse = reverse_,
                   .mask = view_of(inputs[kMask]),
                   .rows = view_of(areas.rows()),
-                  .shared = view_of(areas.shared())};
+                  .shared = view_of(areas.shared()),
+                  .program = program_};
     for (const Tensor& operand : operands_in(inputs)) call.matrices.push_back(view_of(operand));
     return call;
   }

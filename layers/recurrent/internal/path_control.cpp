@@ -3,6 +3,8 @@
 #include <utility>
 
 #include <cornu/framework/internal/log.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 
 namespace cornu::internal {
@@ -83,7 +85,9 @@ void require_path(const Layer& owner, const RNN& layer, Path path) {
 
 void force_path(const RNN& layer, Path path) {
   RecurrentState& state = RecurrentAccess::state(layer);
-  if (state.forced.exchange(path) != path) state.tally.clear();
+  if (state.forced.exchange(path) == path) return;
+  state.tally.clear();
+  ++*LayerAccess::state(layer).revision;
 }
 
 }  // namespace cornu::internal

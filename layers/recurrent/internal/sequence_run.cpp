@@ -1,14 +1,18 @@
 #include <cornu/layers/recurrent/internal/sequence_run.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>
 
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/internal/tape.h>
 #include <cornu/framework/ops/creation.h>
+#include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/recurrent/internal/path_control.h>
 #include <cornu/layers/recurrent/internal/recurrent_access.h>
 #include <cornu/layers/recurrent/internal/stages.h>
@@ -32,10 +36,12 @@ class MatchedRun {
       : owner_(owner),
         directions_(directions),
         traits_(state_of(directions[0]).traits),
-        x_(cast(x, traits_.dtype)),
-        mask_kind_(classify_mask(x.mask())),
-        mask_(mask_kind_ == MaskKind::none ? Tensor() : x.mask()) {
+        x_(cast(x, traits_.dtype)) {
     for (std::size_t d = 0; d < directions.size(); ++d) prepare(d);
+    // A plan serves every mask, so it takes each for the worst.
+    const bool for_plan = is_recording_plan() && joins_plan(x.mask());
+    mask_kind_ = for_plan && x.mask().defined() ? MaskKind::holes : classify_mask(x.mask());
+    if (mask_kind_ != MaskKind::none) mask_ = x.mask();
   }
 
   SequenceResult run() {
@@ -80,6 +86,54 @@ class MatchedRun {
                            b.kernel, b.recurrent_kernel, b.bias, b.initial_h, b.initial_c});
   }
 
+  BatchFacts facts() const {
+    const RNN& layer = directions_[0].layer;
+    return {.batch = x_.shape()[0],
+            .steps = x_.shape()[1],
+            .features = x_.shape()[2],
+            .mask = mask_kind_,
+            .training = RecurrentAccess::training(),
+            .tracking_depth = depth(),
+            .device = layer.device().kind(),
+            .backend = layer.backend()};
+  }
+
+  /// Tells the plan that is being recorded what the call depends on, or why it cannot be in one.
+  bool joins_plan(const Tensor& mask) const {
+    const Path forced = state_of(directions_[0]).forced;
+    const char* deed = forced == Path::onednn ? "is set to the onednn path" : nullptr;
+    if (mask.defined() && choose_path(traits_, facts(), forced).path == Path::onednn) {
+      deed = "chooses its path by the mask";
+    }
+    for (const Direction& direction : directions_) {
+      plan_depends_on(LayerAccess::state(direction.layer).revision);
+      if (direction.layer.stateful()) deed = "has a stateful layer";
+    }
+    if (deed != nullptr) abandon_plan(deed);
+    return deed == nullptr;
+  }
+
+  void count(const PathChoice& choice) const {
+    if (!is_recording_plan()) {
+      for (const Direction& direction : directions_) state_of(direction).tally.add(choice);
+      return;
+    }
+    // Each replay counts too, by the mask that it has.
+    BatchFacts unpadded = facts();
+    unpadded.mask = MaskKind::none;
+    unpadded.traceable = !choice.has(Obstacle::untraceable);
+    const PathChoice plain = choose_path(traits_, unpadded, state_of(directions_[0]).forced);
+    const Tensor mask = mask_.defined() ? contiguous(mask_) : mask_;
+    for (const Direction& direction : directions_) {
+      run_on_host(
+          mask, {}, [layer = direction.layer, choice, plain](const View& keeps, const View&) {
+            const bool* const end = keeps.as<bool>() + (keeps.present() ? keeps.shape.count() : 0);
+            const bool is_padded = std::find(keeps.as<const bool>(), end, false) != end;
+            RecurrentAccess::state(layer).tally.add(is_padded ? choice : plain);
+          });
+    }
+  }
+
   /// Whether a step can be traced is only found by trying, so a traced call is made here.
   PathChoice choose(BatchFacts batch, Path forced) {
     const PathChoice choice = choose_path(traits_, batch, forced);
@@ -103,14 +157,7 @@ class MatchedRun {
     // With nothing to compute there is nothing to choose, and no backend may see an empty view.
     if (x_.size() == 0) return Path::unrolled;
     const RNN& layer = directions_[0].layer;
-    const BatchFacts batch{.batch = x_.shape()[0],
-                           .steps = x_.shape()[1],
-                           .features = x_.shape()[2],
-                           .mask = mask_kind_,
-                           .training = RecurrentAccess::training(),
-                           .tracking_depth = depth(),
-                           .device = layer.device().kind(),
-                           .backend = layer.backend()};
+    const BatchFacts batch = facts();
     if (PathSurvey* survey = PathSurvey::active()) {
       for (const Direction& direction : directions_) survey->note(direction.layer, batch);
       return possible_path(batch);
@@ -120,7 +167,7 @@ class MatchedRun {
     const PathChoice choice = choose(batch, state_of(directions_[0]).forced);
     require_possible(owner_, layer, choice);
     warn_of_leaving_cudnn(owner_, layer, choice);
-    for (const Direction& direction : directions_) state_of(direction).tally.add(choice);
+    count(choice);
     return choice.path;
   }
 
@@ -161,7 +208,7 @@ class MatchedRun {
   std::span<const Direction> directions_;
   const RecurrentTraits& traits_;
   Tensor x_;
-  MaskKind mask_kind_;
+  MaskKind mask_kind_ = MaskKind::none;
   Tensor mask_;
   std::array<Tensors, 2> initial_states_;
   std::array<RecurrentOperands, 2> operands_;

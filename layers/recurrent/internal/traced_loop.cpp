@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
+#include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/step/scan_op.h>
 #include <cornu/framework/ops/creation.h>
@@ -18,19 +19,20 @@ namespace {
 
 /// `outputs`, which are zero at masked steps, with each of those repeating the step read before it.
 Tensor with_repeats(const Tensor& outputs, const Tensor& mask, bool reverse) {
-  const std::vector<std::uint8_t> keeps = mask.to_vector<std::uint8_t>();
-  const std::int64_t steps = mask.shape()[1];
-  std::vector<std::int64_t> origins(keeps.size());
-  for (std::int64_t row = 0; row < mask.shape()[0]; ++row) {
-    std::int64_t origin = 0;
-    for (std::int64_t i = 0; i < steps; ++i) {
-      const std::int64_t slot = row * steps + (reverse ? steps - 1 - i : i);
-      if (i == 0 || keeps[slot] != 0) origin = slot;
-      origins[slot] = origin;
-    }
-  }
-  return lookup_rows(reshape(outputs, {mask.size(), outputs.shape().back()}),
-                     Tensor(origins, mask.shape()));
+  const Tensor origins = uninitialized(mask.shape(), DType::int64, host_backend());
+  run_on_host(contiguous(mask.to(Device())), origins,
+              [reverse](const View& keeps, const View& out) {
+                const std::int64_t steps = keeps.shape[1];
+                for (std::int64_t row = 0; row < keeps.shape[0]; ++row) {
+                  std::int64_t origin = 0;
+                  for (std::int64_t i = 0; i < steps; ++i) {
+                    const std::int64_t slot = row * steps + (reverse ? steps - 1 - i : i);
+                    if (i == 0 || keeps.as<bool>()[slot]) origin = slot;
+                    out.as<std::int64_t>()[slot] = origin;
+                  }
+                }
+              });
+  return lookup_rows(reshape(outputs, {mask.size(), outputs.shape().back()}), origins);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -17,6 +18,10 @@ struct Memory {
   Tensor output = {};
   /// The rows that have yet to take the call's `initial_state`. Empty if there are none.
   std::vector<bool> waiting = {};
+  /// While a plan is recorded, the input of the plan that stands for those.
+  Tensor waiting_rows = {};
+
+  bool waits() const { return std::find(waiting.begin(), waiting.end(), true) != waiting.end(); }
 };
 
 /// Runs a layer that looks back in time on one chunk after another.

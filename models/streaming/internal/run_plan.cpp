@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 
 #include <cornu/framework/ops/creation.h>
@@ -15,12 +16,11 @@ namespace cornu::internal {
 
 namespace {
 
-bool is_waiting(const Memory& memory) {
-  return std::find(memory.waiting.begin(), memory.waiting.end(), true) != memory.waiting.end();
-}
-
 void take_initial_state(const Tensors& initial_state, Memory& memory) {
-  const Tensor rows(std::vector<std::uint8_t>(memory.waiting.begin(), memory.waiting.end()));
+  const Tensor rows =
+      memory.waiting_rows.defined()
+          ? memory.waiting_rows
+          : Tensor(std::vector<std::uint8_t>(memory.waiting.begin(), memory.waiting.end()));
   for (std::size_t i = 0; i < memory.states.size(); ++i) {
     Tensor& state = memory.states[i];
     state = where(padded_rank(rows, state.rank()), cast(initial_state[i], state.dtype()), state);
@@ -34,7 +34,7 @@ class ChunkRun {
       : plan_(plan),
         steps_(steps),
         memories_(memories),
-        starting_(std::any_of(memories.begin(), memories.end(), is_waiting)) {}
+        starting_(std::any_of(memories.begin(), memories.end(), std::mem_fn(&Memory::waits))) {}
 
   Tensors walk(const Graph& graph, const Tensors& inputs, std::optional<bool> training) {
     const auto caller = [this](const Layer& layer, const Tensors& arguments,
@@ -55,7 +55,7 @@ class ChunkRun {
     Tensors masked = inputs;
     masked[0] = with_step_mask(inputs[0], options.mask.defined() ? options.mask : inputs[0].mask());
     if (planned.carrier) {
-      if (is_waiting(memory)) take_initial_state(options.initial_state, memory);
+      if (memory.waits()) take_initial_state(options.initial_state, memory);
       memory.waiting.clear();
       return planned.carrier->advance(masked.front(), memory);
     }
@@ -73,6 +73,15 @@ class ChunkRun {
 };
 
 }  // namespace
+
+std::vector<Memory> fresh_memories(const StreamPlan& plan, std::int64_t batch) {
+  std::vector<Memory> memories(plan.calls.size());
+  for (std::size_t i = 0; i < memories.size(); ++i) {
+    if (plan.calls[i].carrier) memories[i] = plan.calls[i].carrier->start(batch);
+    if (plan.calls[i].takes_initial_state) memories[i].waiting.assign(batch, true);
+  }
+  return memories;
+}
 
 Tensors run_plan(const StreamPlan& plan, const Tensors& inputs, std::int64_t steps,
                  std::vector<Memory>& memories) {

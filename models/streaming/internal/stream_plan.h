@@ -44,6 +44,9 @@ struct StreamPlan {
 
 StreamPlan plan_stream(const Model& model, const StreamOptions& options);
 
+/// One for each call, as they are before the first step.
+std::vector<Memory> fresh_memories(const StreamPlan& plan, std::int64_t batch);
+
 /// The outputs for one chunk of `steps`. `memories` has one for each call.
 Tensors run_plan(const StreamPlan& plan, const Tensors& inputs, std::int64_t steps,
                  std::vector<Memory>& memories);

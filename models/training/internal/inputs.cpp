@@ -4,6 +4,7 @@
 #include <limits>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
@@ -18,10 +19,14 @@ void check_range(const Tensor& data, DType dtype) {
   // Reals are truncated, so the first that does not fit is a whole step beyond the limit.
   const double low = static_cast<double>(std::numeric_limits<T>::min()) - 1;
   const double high = static_cast<double>(std::numeric_limits<T>::max()) + 1;
-  for (const double value : {min(data).item(), max(data).item()}) {
-    if (value > low && value < high) continue;
+  const auto check = [=](const View& extreme, const View& /*out*/) {
+    const double value = *extreme.as<double>();
+    if (value > low && value < high) return;
     fail("x holds {}, which does not fit the model's {} input. Give the Input a wider dtype.",
          value, dtype);
+  };
+  for (const Tensor& extreme : {min(data), max(data)}) {
+    run_on_host(cast(extreme, DType::float64).to(Device()), {}, check);
   }
 }
 

@@ -18,6 +18,7 @@
 #include <cornu/models/saving/internal/json.h>
 #include <cornu/tests/models/every_layer/entries.h>
 #include <cornu/tests/support/checks.h>
+#include <cornu/tests/support/costs/costs.h>
 
 namespace cornu::test {
 
@@ -211,6 +212,30 @@ class EveryLayer : public ::testing::TestWithParam<Entry> {
     }
   }
 
+  /// A plan that was recorded on some values must serve for others.
+  static void check_plans() {
+    for (const DTypePolicy policy : {"float32", "float64", "mixed_float16"}) {
+      SCOPED_TRACE(policy.name());
+      const Tensors inputs = symbols();
+      const Model model(inputs, (*make(policy))(inputs));
+      for (int seed = 1; seed < 40; seed += 10) {
+        const Tensors x = data(2, DType::float32, seed);
+        const Tensor want = model(x), y = zeros_like(want).to(Device());
+        EXPECT_TRUE(is_same(model.predict(x), want));
+        const std::vector<InputBuffer> buffers(x.begin(), x.end());
+        const ::testing::AssertionResult free = is_free([&] { model.predict_into(buffers, y); });
+        EXPECT_TRUE(is_close(y, want, policy.compute_dtype() == DType::float16 ? 1e-2 : 1e-5));
+        if (seed == 1 || default_device() != Device()) continue;
+        EXPECT_EQ(static_cast<bool>(free), !reads_values()) << free.message();
+      }
+    }
+  }
+  /// Whether it works on the host's copy of its input, so that no plan can hold it.
+  static bool reads_values() {
+    const std::vector<std::string> readers = {"XX"};
+    return std::find(readers.begin(), readers.end(), entry().class_name) != readers.end();
+  }
+
   /// It compares something only where the default device is not the CPU.
   static void check_devices() {
     if (default_device() == Device()) return;
@@ -238,6 +263,7 @@ TEST_P(EveryLayer, PassesTheCommonChecks) {
   EXPECT_NO_THROW(check_masks());
   EXPECT_NO_THROW(check_saving());
   EXPECT_NO_THROW(check_policies());
+  EXPECT_NO_THROW(check_plans());
   EXPECT_NO_THROW(check_devices());
 }
 

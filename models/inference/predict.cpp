@@ -7,7 +7,6 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/shaping.h>
-#include <cornu/layers/internal/penalties.h>
 #include <cornu/models/callbacks/internal/callback_list.h>
 #include <cornu/models/training/internal/feed.h>
 
@@ -17,15 +16,6 @@ using internal::fail;
 using internal::Feed;
 
 namespace {
-
-/// A tensor with nothing attached, on storage that nothing else uses. An output may well be an
-/// input or a layer's state under another name; only then is it copied.
-Tensor sole_owner(Tensor& output) {
-  Tensor plain = internal::untracked_view(output, internal::impl(output).layout);
-  output = Tensor();
-  const bool alone = internal::impl(plain).storage.use_count() == 1;
-  return alone && plain.is_contiguous() ? plain : plain.clone();
-}
 
 /// Room for what `outputs`, of one batch, come to over all the samples.
 Tensors allocate_like(const Tensors& outputs, std::int64_t samples, const Model& model) {
@@ -54,20 +44,14 @@ void store(const Tensor& output, const Tensor& destination, const Model& model) 
   destination.assign(internal::untracked_view(output, internal::impl(output).layout));
 }
 
-Tensors step_without_penalties(const Model& model, const Tensors& x) {
-  const internal::NoPenalties unrecorded;
-  return model.predict_step(x);
-}
-
 /// Hands `keep` the number of samples in each batch, and its outputs.
 template <class Keep>
 void run_batches(const Model& model, Feed& feed, const PredictOptions& options, const Keep& keep) {
   const internal::CallbackList callbacks(options.callbacks, {&model, {1, feed.steps()}});
   callbacks.notify(&Callback::on_predict_begin);
   for (std::int64_t step = 0; const std::optional<Batch> batch = feed.next(step); ++step) {
-    if (feed.is_dataset()) internal::check_values_fit(model, batch->x);
     callbacks.notify(&Callback::on_predict_batch_begin, step);
-    const Tensors outputs = step_without_penalties(model, batch->x);
+    const Tensors outputs = model.predict_on_batch(batch->x);
     keep(batch->x.front().shape().front(), outputs);
     callbacks.notify(&Callback::on_predict_batch_end, step, outputs);
   }
@@ -84,14 +68,6 @@ Tensor only_output(Tensors results, const Model& model) {
 
 }  // namespace
 
-Tensors Model::predict_on_batch(const Tensors& x) const {
-  internal::count_samples(x, "x");
-  internal::check_values_fit(*this, x);
-  Tensors results = step_without_penalties(*this, x);
-  for (Tensor& result : results) result = sole_owner(result).to(Device());
-  return results;
-}
-
 Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) const {
   const std::int64_t batch_size = options.batch_size.value_or(internal::kDefaultBatchSize);
   internal::check_positive(batch_size, "batch_size");
@@ -105,7 +81,6 @@ Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) 
   if (samples <= batch_size && !options.steps && options.callbacks.empty()) {
     return predict_on_batch(x);
   }
-  internal::check_values_fit(*this, x);
   Feed feed(Batch{x}, {options.batch_size, options.steps});
   const std::int64_t wanted = std::min(samples, feed.steps().value_or(0) * feed.batch_size());
   Tensors results;
