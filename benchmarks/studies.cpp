@@ -94,6 +94,41 @@ Figures concurrent(Seconds duration) {
           {"speed_up", threads * paired_ratio(callers(1), callers(threads), duration)}};
 }
 
+void add_spread(Figures& figures, const std::string& name, const std::vector<double>& ms) {
+  figures.emplace_back(name + "_median_us", 1e3 * quantile(ms, 0.5));
+  figures.emplace_back(name + "_p999_us", 1e3 * quantile(ms, 0.999));
+  figures.emplace_back(name + "_max_us", 1e3 * quantile(ms, 1));
+}
+
+// Nothing is warmed up: the first call after `prepare` counts as any other.
+Figures real_time(Seconds duration) {
+  constexpr std::int64_t kBlock = 128;
+  const Stream stepped(small_model(GRU(64), kAnySize));
+  const Stream chunked(
+      Sequential{Input({kAnySize, 1}), LSTM(32, {.return_sequences = true}), Dense(1)});
+  stepped.prepare(1, 1);
+  chunked.prepare(1, kBlock);
+  const std::vector<float> x = random::normal({kBlock}).to_vector<float>();
+  std::vector<float> y(kBlock);
+  const Call step = timed([&] { stepped.step_into({x.data(), {1, 32}}, {y.data(), {1, 8}}); });
+  const Call chunk = timed([&] {
+    chunked.chunk_into({x.data(), {1, kBlock, 1}}, {y.data(), {1, kBlock, 1}});
+  });
+
+  Figures figures;
+  add_spread(figures, "step", repeat_ms(step, duration / 3));
+  const std::vector<double> chunk_ms = repeat_ms(chunk, duration / 3);
+  add_spread(figures, "chunk", chunk_ms);
+  // Shows what the system's own interruptions add.
+  const Call spin = timed([length = Seconds(quantile(chunk_ms, 0.5) / 1e3)] {
+    const auto start = Clock::now();
+    while (Clock::now() - start < length) {
+    }
+  });
+  add_spread(figures, "spin", repeat_ms(spin, duration / 3));
+  return figures;
+}
+
 }  // namespace
 
 Clock::duration on_threads(int count, const std::function<void(int)>& work) {
@@ -112,6 +147,8 @@ std::vector<Study> all_studies() {
   return {
       {"limits", "this machine's multiply-add peak and copy bandwidth", machine_limits},
       {"fit_overhead", "what fit adds to train_on_batch, for three models", fit_overhead},
+      {"real_time", "a prepared stream's step and chunk: median, 99.9th percentile and maximum",
+       real_time},
       {"idle", "the CPU time that a thread burns after its last work", idle},
       {"concurrent", "predictions of latency_lstm's model, from every core over from one",
        concurrent},

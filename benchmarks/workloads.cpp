@@ -53,8 +53,8 @@ Call convnet() {
 
 Call latency(const AnyLayer& recurrent, std::int64_t steps) {
   const Model model = small_model(recurrent, steps);
-  const Tensor x = random::normal({1, steps, 32});
-  return timed([=] { model(x); });
+  const Tensor x = random::normal({1, steps, 32}), y = zeros({1, 8});
+  return timed([=] { model.predict_into(x, y); });
 }
 
 Call predict_latency(const AnyLayer& recurrent, std::int64_t steps) {
@@ -113,8 +113,8 @@ std::vector<Workload> usual_workloads() {
       {"stack_dropout", "the same, with Dropout(0.5) between them", [] { return stack(0.5); }},
       {"mlp", "training step, Dense 784-512-512-10, batch 128", mlp},
       {"convnet", "training step, 2 Conv2D with pooling, 128 images of 28 x 28", convnet},
-      {"latency_lstm", "one call, LSTM(64), 100 steps", [] { return latency(LSTM(64), 100); }},
-      {"latency_gru_step", "one call, GRU(64), 1 step", [] { return latency(GRU(64), 1); }},
+      {"latency_lstm", "predict_into, LSTM(64), 100 steps", [] { return latency(LSTM(64), 100); }},
+      {"latency_gru_step", "predict_into, GRU(64), 1 step", [] { return latency(GRU(64), 1); }},
       {"silu_forward", "silu of 1024 x 32768", large(forward_pass, silu)},
       {"silu_backward", "its backward pass", large(backward_pass, silu)},
   };
