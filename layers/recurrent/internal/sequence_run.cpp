@@ -39,7 +39,7 @@ class MatchedRun {
         x_(cast(x, traits_.dtype)) {
     for (std::size_t d = 0; d < directions.size(); ++d) prepare(d);
     // A plan serves every mask, so it takes each for the worst.
-    const bool for_plan = is_recording_plan() && joins_plan(x.mask());
+    const bool for_plan = is_recording_plan() && joins_plan();
     mask_kind_ = for_plan && x.mask().defined() ? MaskKind::holes : classify_mask(x.mask());
     if (mask_kind_ != MaskKind::none) mask_ = x.mask();
   }
@@ -99,12 +99,9 @@ class MatchedRun {
   }
 
   /// Tells the plan that is being recorded what the call depends on, or why it cannot be in one.
-  bool joins_plan(const Tensor& mask) const {
+  bool joins_plan() const {
     const Path forced = state_of(directions_[0]).forced;
     const char* deed = forced == Path::onednn ? "is set to the onednn path" : nullptr;
-    if (mask.defined() && choose_path(traits_, facts(), forced).path == Path::onednn) {
-      deed = "chooses its path by the mask";
-    }
     for (const Direction& direction : directions_) {
       plan_depends_on(LayerAccess::state(direction.layer).revision);
       if (direction.layer.stateful()) deed = "has a stateful layer";

@@ -1,2 +1,2 @@
 include(support/programs.cmake)
-cornu_test_runs(${suite} addition char_language pos_tagger)
+cornu_test_runs(${suite} addition audio_effect char_language pos_tagger)

@@ -12,6 +12,7 @@
 #include <cornu/tests/support/program.h>
 
 extern const char* const addition_path;
+extern const char* const audio_effect_path;
 extern const char* const char_language_path;
 extern const char* const pos_tagger_path;
 
@@ -22,6 +23,14 @@ std::string repeated(const std::string& text, int times) {
   std::string all;
   for (int i = 0; i < times; ++i) all += text;
   return all;
+}
+
+TEST(AudioEffect, SoundsLikeThePedalBlockByBlock) {
+  const ScratchFolder folder;
+  const Outcome outcome = run_program(audio_effect_path, {}, folder.path());
+  ASSERT_TRUE(succeeded(outcome));
+  ASSERT_TRUE(outcome.out.starts_with("error over signal: "));
+  EXPECT_LT(std::stod(outcome.out.substr(outcome.out.find(':') + 1)), 0.01);
 }
 
 TEST(CharLanguage, WritesOnInTheWayOfItsText) {
