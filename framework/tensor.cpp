@@ -70,6 +70,7 @@ Tensor Tensor::wrap(void* data, DType dtype, const Shape& shape, const OptionalS
 
 Tensor Tensor::from_pointer(const void* data, DType dtype, const Shape& shape,
                             const OptionalShape& strides) {
+  const ContextScope literal(&ThreadContext::recording, nullptr);
   return copy(wrap(const_cast<void*>(data), dtype, shape, strides));  // It is only read.
 }
 

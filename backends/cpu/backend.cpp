@@ -51,11 +51,11 @@ class CpuBackend final : public Backend {
   MemoryUsage memory_usage() const override { return cpu::pool().usage(); }
   void release_cached_memory() override { cpu::pool().trim(); }
   void upload(const void* host, void* device, std::size_t bytes) override {
-    abandon_plan("moves tensors between devices");
+    abandon_plan("copies raw memory");
     std::memcpy(device, host, bytes);
   }
   void download(const void* device, void* host, std::size_t bytes) override {
-    abandon_plan("moves tensors between devices");
+    abandon_plan("copies raw memory");
     std::memcpy(host, device, bytes);
   }
   void synchronize() override {}

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -144,6 +145,13 @@ bool start_thread(void* (*function)(void*), void* argument) {
   // With these arguments, none can fail.
   static_cast<void>(pthread_sigmask(SIG_SETMASK, &saved, nullptr));
   if (started) {
+    // Workers serve every caller, so they do not take after this one, which may be pinned or have
+    // a real-time priority. Where the system refuses, they work all the same.
+    const sched_param ordinary{};
+    static_cast<void>(pthread_setschedparam(thread, SCHED_OTHER, &ordinary));
+    if (cpu_set_t cores; sched_getaffinity(getpid(), sizeof(cores), &cores) == 0) {
+      static_cast<void>(pthread_setaffinity_np(thread, sizeof(cores), &cores));
+    }
     static_cast<void>(pthread_setname_np(thread, "cornu"));
     static_cast<void>(pthread_detach(thread));
   }

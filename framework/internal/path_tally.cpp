@@ -55,7 +55,7 @@ Reason word(Obstacle obstacle, const RecurrentTraits& layer, const ReasonContext
       return path == Path::cudnn ? Reason{"the device is cpu", needs("a GPU")}
                                  : Reason{"the device is cuda", needs("the CPU")};
     case Obstacle::fused_is_faster:
-      return {"fused is faster than oneDNN at these sizes"};
+      return {"fused is the fastest path on the CPU"};
     case Obstacle::custom_cell:
       return {text("cell is a {}", layer.custom_cell),
               text("{} has only the built-in cells", library)};

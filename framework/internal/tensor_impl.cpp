@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/recording.h>
 
 namespace cornu::internal {
 
@@ -62,6 +63,7 @@ Tensor uninitialized(const Shape& shape, DType dtype, Backend& backend) {
   const bool strings = dtype == DType::string;
   made->storage = std::make_shared<Storage>(strings ? host_backend() : backend,
                                             static_cast<std::size_t>(bytes));
+  if (Recording* recording = thread_context().recording) recording->add_result(*made->storage);
   // Unset codes could point anywhere. These stand for empty strings.
   if (strings) std::fill_n(static_cast<std::int64_t*>(made->storage->data), count, 0);
   return TensorAccess::make(std::move(made));

@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/op.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
 #include <cornu/framework/ops/creation.h>
@@ -58,6 +59,7 @@ Tensor Tensor::to(const Device& device) const {
 
   ProfileSpan span;
   if (profiling()) span.open_op("to", &target != &host ? target : source);
+  abandon_plan("moves tensors between devices");
   const Tensor plain = untracked_view(*this, impl_->layout);
   Tensor moved = &source == &host ? plain : download(plain);
   if (&target != &host) moved = upload(moved, target);

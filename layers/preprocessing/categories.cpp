@@ -144,6 +144,7 @@ void Discretization::adapt(const AdaptData& data) const {
                        bin_boundaries().size() + 1, bounds.size() + 1);
     }
     *boundaries_ = std::move(bounds);
+    ++*LayerAccess::state(*this).revision;
   });
 }
 

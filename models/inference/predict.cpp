@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
+#include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/models/callbacks/internal/callback_list.h>
 #include <cornu/models/training/internal/feed.h>
@@ -69,6 +70,7 @@ Tensor only_output(Tensors results, const Model& model) {
 }  // namespace
 
 Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) const {
+  const internal::ContextScope threads(internal::capped_context(max_threads()));
   const std::int64_t batch_size = options.batch_size.value_or(internal::kDefaultBatchSize);
   internal::check_positive(batch_size, "batch_size");
   const std::int64_t samples = internal::count_samples(x, "x");
@@ -96,6 +98,7 @@ Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) 
 }
 
 Tensors Model::predict_outputs(const Dataset& dataset, const PredictOptions& options) const {
+  const internal::ContextScope threads(internal::capped_context(max_threads()));
   Feed feed(dataset, {options.batch_size, options.steps});
   std::vector<Tensors> batches;
   run_batches(*this, feed, options, [&](std::int64_t rows, const Tensors& batch) {

@@ -1,10 +1,12 @@
 // What a step does around each optimizer's own `update`, in Keras's order.
 #include <algorithm>
+#include <optional>
 
 #include <cornu/framework/internal/float_mode.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
+#include <cornu/framework/internal/registry.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops.h>
@@ -164,12 +166,16 @@ void Optimizer::apply(const Tensors& gradients, const std::vector<Weight>& weigh
   if (accumulate(updates)) {
     clip_gradients(updates);
     begin_step(iterations() + 1);
+    // The state of an unused row decays into subnormals, which are slow, and would stay there. A
+    // user's code keeps its mode, as any thread that it started would inherit this one.
+    const std::optional<internal::RegisteredClass> known = internal::find_class(typeid(*this));
+    const bool flushes = known && known->builtin;
     for (const Update& u : updates) {
       internal::ProfileSpan span;
       if (internal::profiling()) span.open_op("update", internal::backend_of(u.weight));
-      // The state of an unused row decays into subnormals, which are slow, and would stay there.
       const internal::ContextScope no_onednn(&internal::ThreadContext::own_kernels, true);
-      const internal::FlushSubnormals flush;
+      std::optional<internal::FlushSubnormals> flush;
+      if (flushes) flush.emplace();
       decay(u);
       update(u);
     }

@@ -4,6 +4,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/log.h>
+#include <cornu/framework/internal/thread_context.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/data/internal/source.h>
 #include <cornu/models/internal/model_state.h>
@@ -114,6 +115,7 @@ void request(const Model& model, StopRequest what) {
 }  // namespace
 
 History Model::fit(const Tensors& x, const Tensors& y, const FitOptions& options) const {
+  const ContextScope threads(capped_context(max_threads()));
   compilation_of(*this, "fit");
   check_fit_options(options);
   check_positive(options.batch_size.value_or(1), "batch_size");
@@ -128,6 +130,7 @@ History Model::fit(const Tensors& x, const Tensors& y, const FitOptions& options
 }
 
 History Model::fit(const Dataset& dataset, const FitOptions& options) const {
+  const ContextScope threads(capped_context(max_threads()));
   compilation_of(*this, "fit");
   check_fit_options(options);
   refuse_weights_beside_a_dataset(options.sample_weight);
@@ -141,12 +144,14 @@ History Model::fit(const Dataset& dataset, const FitOptions& options) const {
 }
 
 Logs Model::evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options) const {
+  const ContextScope threads(capped_context(max_threads()));
   compilation_of(*this, "evaluate");
   Feed feed(checked_batch({x, y, options.sample_weight}), {options.batch_size, options.steps});
   return evaluate_feed(*this, std::move(feed), options);
 }
 
 Logs Model::evaluate(const Dataset& dataset, const EvaluateOptions& options) const {
+  const ContextScope threads(capped_context(max_threads()));
   compilation_of(*this, "evaluate");
   refuse_weights_beside_a_dataset(options.sample_weight);
   return evaluate_feed(*this, Feed(dataset, {options.batch_size, options.steps}), options);

@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/profiling.h>
+#include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/model.h>
@@ -49,6 +50,7 @@ Logs run_one_batch(const Model& model, internal::Step step, const Batch& given,
                    std::string_view verb) {
   Compilation& compilation = compilation_of(model, verb);
   const Batch batch = internal::checked_batch(given);
+  const internal::ContextScope threads(internal::capped_context(model.max_threads()));
   const internal::BackendScope beside_model(internal::LayerAccess::backend(model));
   internal::check_values_fit(model, batch.x);
   compilation.reset_logs();

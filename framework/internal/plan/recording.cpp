@@ -19,33 +19,30 @@ constexpr const char* kReadsWrapped = "reads a tensor that wraps the program's m
 
 }  // namespace
 
-std::size_t Recording::slot_of(Storage& storage, bool is_first_write) {
+std::size_t Recording::slot_of(Storage& storage) {
   const auto [found, is_new] = slots_.try_emplace(&storage, transcript_.slots.size());
   if (!is_new) return found->second;
   const std::shared_ptr<Storage> owner = storage.shared_from_this();
-  transcript_.slots.push_back({.storage = owner,
-                               .constant = owner,
-                               .start = storage.data,
-                               .bytes = storage.bytes,
-                               .is_result = is_first_write && !storage.borrowed,
-                               .is_borrowed = storage.borrowed});
+  transcript_.slots.push_back(
+      {.storage = owner, .constant = owner, .start = storage.data, .bytes = storage.bytes});
   return found->second;
 }
 
-Use Recording::use_of(View& view, bool is_written) {
-  const std::size_t known = transcript_.slots.size();
-  const std::size_t index = slot_of(*view.storage, is_written && view.version == 0);
-  const Slot& slot = transcript_.slots[index];
-  if (index == known && !slot.is_result && !slot.is_borrowed) depend_on(*view.storage);
-  return {&view, index, view.as<std::byte>() - static_cast<const std::byte*>(slot.start)};
+void Recording::add_result(Storage& storage) {
+  if (!is_abandoned()) transcript_.slots[slot_of(storage)].is_result = true;
+}
+
+Use Recording::use_of(View& view) {
+  depend_on(*view.storage);
+  const std::size_t index = slot_of(*view.storage);
+  const auto* start = static_cast<const std::byte*>(transcript_.slots[index].start);
+  return {&view, index, view.as<std::byte>() - start};
 }
 
 void Recording::depend_on(Storage& storage) {
   if (is_abandoned()) return;
-  const Slot& slot = transcript_.slots[slot_of(storage, false)];
-  if (slot.constant && !slot.is_result && !slot.is_borrowed) {
-    watch({slot.constant, &storage.version});
-  }
+  const Slot& slot = transcript_.slots[slot_of(storage)];
+  if (slot.constant && !slot.is_result) watch({slot.constant, &storage.version});
 }
 
 void Recording::watch(const Revision& revision) {
@@ -53,7 +50,7 @@ void Recording::watch(const Revision& revision) {
 }
 
 void Recording::add_input(const Tensor& x) {
-  const std::size_t index = slot_of(*impl(x).storage, false);
+  const std::size_t index = slot_of(*impl(x).storage);
   transcript_.slots[index].constant = nullptr;
   transcript_.slots[index].is_input = true;
   transcript_.inputs.push_back({{x.shape(), x.dtype()}, index});
@@ -65,7 +62,7 @@ Tensor Recording::add_output(const Tensor& y) {
   if (&backend_of(y) != &host_backend()) abandon("runs on a GPU");
   if (is_abandoned()) return output;
 
-  std::size_t index = slot_of(*impl(y).storage, false);
+  std::size_t index = slot_of(*impl(y).storage);
   const Slot& slot = transcript_.slots[index];
   const auto is_taken = [&](const Transcript::Port& port) { return port.slot == index; };
   const bool is_whole = y.is_contiguous() && y.size() * size_of(y.dtype()) == slot.bytes;
@@ -73,7 +70,7 @@ Tensor Recording::add_output(const Tensor& y) {
       std::any_of(transcript_.outputs.begin(), transcript_.outputs.end(), is_taken)) {
     output = copy(output);
     if (is_abandoned()) return output;
-    index = slot_of(*impl(output).storage, false);
+    index = slot_of(*impl(output).storage);
     transcript_.slots[index].constant = nullptr;  // So that a replay fills it all the same.
   }
   transcript_.outputs.push_back({{y.shape(), y.dtype()}, index});
@@ -87,21 +84,22 @@ void Recording::keep(std::unique_ptr<PlanStep> step) {
   }
   Transcript::Call call{std::move(step), thread_context().most_threads};
   std::vector<Slot>& slots = transcript_.slots;
+  bool varies = false;
   for (View* view : call.step->writes) {
     // Values on their way to the program, which `host_read` has allowed.
     if (view->storage == nullptr) return;
-    const Slot& slot = slots[call.writes.emplace_back(use_of(*view, true)).slot];
-    if (!slot.is_result || (slot.constant && slot.was_read)) return abandon("overwrites a tensor");
+    const Slot& slot = slots[call.writes.emplace_back(use_of(*view)).slot];
+    if (!slot.is_result) return abandon("overwrites a tensor");
+    // The values that were read are gone, so a replay must make them again. And a call that is run
+    // again writes all its results again.
+    varies = varies || slot.was_read || !slot.constant;
   }
-  bool varies = false;
   for (View* view : call.step->reads) {
-    if (view->storage == nullptr) return abandon(kReadsWrapped);
-    Slot& slot = slots[call.reads.emplace_back(use_of(*view, false)).slot];
+    if (view->storage == nullptr || view->storage->borrowed) return abandon(kReadsWrapped);
+    Slot& slot = slots[call.reads.emplace_back(use_of(*view)).slot];
     slot.was_read = true;
     varies = varies || !slot.constant;
   }
-  // A call that is run again writes all its results again.
-  for (const Use& use : call.writes) varies = varies || !slots[use.slot].constant;
   for (const Use& use : call.writes) {
     if (varies) slots[use.slot].constant = nullptr;
   }
@@ -109,8 +107,9 @@ void Recording::keep(std::unique_ptr<PlanStep> step) {
 }
 
 void Recording::host_read(Storage& storage) {
+  if (storage.borrowed) return abandon(kReadsWrapped);
   depend_on(storage);
-  if (!is_abandoned() && !transcript_.slots[slot_of(storage, false)].constant) {
+  if (!is_abandoned() && !transcript_.slots[slot_of(storage)].constant) {
     abandon("reads tensor values on the host");
   }
 }
@@ -125,32 +124,22 @@ void Recording::abandon(std::string_view deed) {
   thread_context().own_kernels = false;
 }
 
-const char* Recording::objection() const {
+bool Recording::has_kept_values() const {
   std::vector<long> owners(transcript_.slots.size());
   for (const auto* ports : {&transcript_.inputs, &transcript_.outputs}) {
     for (const Transcript::Port& port : *ports) ++owners[port.slot];
   }
   for (std::size_t i = 0; i < owners.size(); ++i) {
     const Slot& slot = transcript_.slots[i];
-    if (slot.storage.use_count() <= owners[i] + (slot.constant ? 1 : 0)) continue;
-    if (slot.is_result || slot.is_input) return "keeps a value from one call to the next";
-    // One that is gone was a literal on its way into a tensor.
-    if (slot.is_borrowed) return kReadsWrapped;
+    const bool is_held = slot.storage.use_count() > owners[i] + (slot.constant ? 1 : 0);
+    if (is_held && (slot.is_result || slot.is_input)) return true;
   }
-  for (const Transcript::Call& call : transcript_.calls) {
-    const auto is_borrowed = [&](const Use& use) {
-      return transcript_.slots[use.slot].is_borrowed;
-    };
-    if (std::any_of(call.reads.begin(), call.reads.end(), is_borrowed)) return kReadsWrapped;
-  }
-  return nullptr;
+  return false;
 }
 
 Transcript Recording::finish() && {
-  if (!is_abandoned()) {
-    simplify(transcript_);
-    if (const char* deed = objection()) abandon(deed);
-  }
+  if (!is_abandoned() && has_kept_values()) abandon("keeps a value from one call to the next");
+  if (!is_abandoned()) simplify(transcript_);
   // With no plan there is no reason to keep tensors alive, or to try again as they change.
   if (is_abandoned()) transcript_.watches.clear();
   return std::move(transcript_);

@@ -26,6 +26,8 @@ class Recording {
   /// result of a call, and no other output.
   Tensor add_output(const Tensor& y);
 
+  /// `storage` has just been allocated.
+  void add_result(Storage& storage);
   /// `step` has just run.
   void keep(std::unique_ptr<PlanStep> step);
   void host_read(Storage& storage);
@@ -39,9 +41,9 @@ class Recording {
   Transcript finish() &&;
 
  private:
-  std::size_t slot_of(Storage& storage, bool is_first_write);
-  Transcript::Use use_of(View& view, bool is_written);
-  const char* objection() const;
+  std::size_t slot_of(Storage& storage);
+  Transcript::Use use_of(View& view);
+  bool has_kept_values() const;
 
   bool is_explicit_;
   Transcript transcript_;

@@ -24,6 +24,8 @@ void drop_needless_calls(Transcript& transcript) {
     if (call->step->writes.empty() ||
         std::any_of(call->writes.begin(), call->writes.end(), must_write)) {
       for (const Use& use : call->reads) needed[use.slot] = true;
+      // A kernel may update what it writes to, and so need what earlier calls put there.
+      for (const Use& use : call->writes) needed[use.slot] = true;
     } else {
       call->step = nullptr;
     }

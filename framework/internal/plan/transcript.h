@@ -23,9 +23,8 @@ struct Transcript {
     const void* start = nullptr;
     std::size_t bytes = 0;
     bool is_input = false;
-    /// Whether its first values came from a recorded call.
+    /// Whether it was made during the recording.
     bool is_result = false;
-    bool is_borrowed = false;
     bool was_read = false;
   };
   /// One view of a call.

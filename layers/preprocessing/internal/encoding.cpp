@@ -5,6 +5,8 @@
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/indices.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/hooks.h>
+#include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_call.h>
@@ -16,13 +18,15 @@ namespace {
 /// result.
 Tensor count_on_host(const Tensor& ids, std::int64_t depth) {
   const BackendScope on_host(host_backend());
-  const std::int64_t steps = ids.shape()[1];
   Tensor counts = zeros({ids.shape()[0], depth});
-  auto* cells = view_of(counts).as<float>();
-  const std::vector<std::int64_t> values = as_indices(ids).to_vector<std::int64_t>();
-  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-    if (values[i] >= 0 && values[i] < depth) ++cells[i / steps * depth + values[i]];
-  }
+  const auto add = [depth](const View& indices, const View& cells) {
+    const std::int64_t steps = indices.shape[1];
+    for (std::int64_t i = 0; i < indices.shape[0] * steps; ++i) {
+      const std::int64_t id = indices.as<std::int64_t>()[i];
+      if (id >= 0 && id < depth) ++cells.as<float>()[i / steps * depth + id];
+    }
+  };
+  run_on_host(contiguous(cast(as_indices(ids), DType::int64)), counts, add);
   return counts;
 }
 

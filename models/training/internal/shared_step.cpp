@@ -10,7 +10,6 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
 #include <cornu/framework/internal/tensor_impl.h>
-#include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/training/internal/inputs.h>
@@ -124,7 +123,6 @@ bool treats_samples_apart(const Object& objective, const Tensor& y_pred) {
 }  // namespace
 
 void run_step(const Model& model, Step step, const Batch& batch) {
-  const ContextScope threads(capped_context(model.max_threads()));
   Job* job = working_job();
   if (job == nullptr) return (model.*step)(batch);
   const std::int64_t samples = count_samples(batch.x, "x");

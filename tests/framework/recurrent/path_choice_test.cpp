@@ -91,7 +91,7 @@ TEST(PathRule, GivesEveryReasonForLeavingCudnn) {
 }
 
 TEST(PathRule, PrefersTheFusedLoopToOneDnnAndSaysWhatElseRulesThatOut) {
-  const char* faster = "fused is faster than oneDNN at these sizes";
+  const char* faster = "fused is the fastest path on the CPU";
   expect_choices({
       {{.units = 8}, {.batch = 32}, Path::fused, {faster}},
       {{.units = kWide}, {}, Path::fused, {faster}},

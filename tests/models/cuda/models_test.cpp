@@ -46,6 +46,16 @@ TEST_F(Models, TrainAsOnTheCpuOver200BatchesOfChangingLengthsAndMasks) {
   EXPECT_EQ(row.batches[0].count + row.batches[1].count, 200);
 }
 
+TEST_F(Models, PredictEachBatchAnewWithOneLayerOnTheGpu) {
+  set_default_device("cpu");
+  const Sequential model{Input({3}), Dense(3), Dense(3), Dense(2)};
+  model.get_layer(1)->to("cuda");
+  for (int seed = 0; seed < 4; ++seed) {
+    const Tensor x = noise({2, 3}, seed);
+    EXPECT_TRUE(is_close(model.predict(x), model(x)));
+  }
+}
+
 TEST_F(Models, PredictAsOnTheCpuInEveryDType) {
   const Tensor x = tokens(40, 6, Padding::right, 1);
   for (const auto& [dtype, tolerance] : {std::pair{DType::float32, 1e-5},

@@ -232,7 +232,8 @@ class EveryLayer : public ::testing::TestWithParam<Entry> {
   }
   /// Whether it works on the host's copy of its input, so that no plan can hold it.
   static bool reads_values() {
-    const std::vector<std::string> readers = {"XX"};
+    const std::vector<std::string> readers = {"ContrastLimitedAdaptiveHistogramEqualization",
+                                              "IntegerLookup", "StringLookup", "TextVectorization"};
     return std::find(readers.begin(), readers.end(), entry().class_name) != readers.end();
   }
 

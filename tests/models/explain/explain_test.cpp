@@ -69,10 +69,10 @@ TEST(Explain, ReportsWhatRanOnceTheModelHasRun) {
   model.explain({.inputs = tokens()});
   EXPECT_EQ(to_string(model.explain()),
             "layer          device  path   batches  why not faster\n"
-            "bidirectional  cpu     fused  3        fused is faster than oneDNN at these sizes\n"
+            "bidirectional  cpu     fused  3        fused is the fastest path on the CPU\n"
             "                                       the mask has padding in 2 of 3 batches; oneDNN "
             "cannot skip steps\n"
-            "gru            cpu     fused  3        fused is faster than oneDNN at these sizes\n"
+            "gru            cpu     fused  3        fused is the fastest path on the CPU\n"
             "                                       recurrent_dropout is 0.2, which acts in 1 of 3 "
             "batches; oneDNN needs 0\n"
             "                                       the mask has padding in 2 of 3 batches; oneDNN "

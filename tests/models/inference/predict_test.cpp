@@ -15,11 +15,11 @@
 #include <cornu/layers/convolution/conv.h>
 #include <cornu/layers/core/activation.h>
 #include <cornu/layers/core/dense.h>
-#include <cornu/layers/core/dropout.h>
 #include <cornu/layers/core/embedding.h>
 #include <cornu/layers/core/lambda.h>
 #include <cornu/layers/core/masking.h>
 #include <cornu/layers/input.h>
+#include <cornu/layers/preprocessing/categories.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>
@@ -119,6 +119,15 @@ TEST(Predict, SeesNewWeightsOfHalfPrecision) {
   EXPECT_TRUE(is_same(model.predict(x), model(x)));
 }
 
+TEST(Predict, SeesNewBins) {
+  const Discretization bins({.num_bins = 2});
+  bins.adapt(arange(0.0, 10.0));
+  const Sequential model{Input({1}), bins};
+  EXPECT_EQ(warm_predict(model, full({1, 1}, 20)).item(), 1);
+  bins.adapt(arange(0.0, 100.0));
+  EXPECT_EQ(model.predict(full({1, 1}, 20)).item(), 0);
+}
+
 TEST(Predict, RunsAUsersCodeEachTime) {
   double scale = 1;
   const auto scaled = [&scale](const Tensor& x) { return x * scale; };
@@ -208,10 +217,11 @@ TEST(PredictInto, FollowsTheMaskOfItsInput) {
 }
 
 TEST(PredictInto, StillRunsWhatNoPlanCanHold) {
-  const Tensor x = noise({2, 4, 2}, 1), in = Input({4, 2});
-  const Model dropping(in, Dropout(0.5)(in, {.training = true}));
+  const Tensor x = noise({2, 4, 2}, 1);
+  const auto add_noise = [](const Tensor& in) { return in + random::normal({2}); };
+  const Sequential noisy{Input({4, 2}), Lambda(add_noise)};
   for (int i = 0; i < 4; ++i) {
-    EXPECT_FALSE(is_same(into(dropping, x, {2, 4, 2}), into(dropping, x, {2, 4, 2})));
+    EXPECT_FALSE(is_same(into(noisy, x, {2, 4, 2}), into(noisy, x, {2, 4, 2})));
   }
 
   const Sequential stateful{Input({4, 2}, {.batch_size = 2}), GRU(3, {.stateful = true})};
@@ -227,11 +237,23 @@ TEST(PredictInto, StillRunsWhatNoPlanCanHold) {
 
 TEST(PredictInto, ReadsMemoryThatALayerWrapsEachTime) {
   std::array<float, 1> gain = {1};
-  const Tensor wrapped = Tensor::wrap(gain.data(), {1});
-  const Sequential model{Input({1}), Lambda([&](const Tensor& x) { return x * (wrapped + 1); })};
-  for (int i = 0; i < 4; ++i) {
-    gain[0] = static_cast<float>(i);
-    EXPECT_EQ(into(model, ones({1, 1}), {1, 1}).item(), i + 1);
+  const auto wrapped = [&] { return Tensor::wrap(gain.data(), {1}); };
+  const Lambda by_op([&](const Tensor& x) { return x * (wrapped() + 1); });
+  const Lambda by_value([&](const Tensor& x) { return x * (wrapped().item() + 1); });
+  for (const Lambda& layer : {by_op, by_value}) {
+    const Sequential model{Input({1}), layer};
+    for (int i = 0; i < 4; ++i) {
+      gain[0] = static_cast<float>(i);
+      EXPECT_EQ(into(model, ones({1, 1}), {1, 1}).item(), i + 1);
+    }
+  }
+}
+
+TEST(PredictInto, StartsACellOfTheUsersFromItsFirstState) {
+  const Sequential model{Input({3, 2}), RNN(MinimalCell(), {.return_sequences = true})};
+  for (int seed = 0; seed < 3; ++seed) {
+    const Tensor x = noise({2, 3, 2}, seed);
+    EXPECT_TRUE(is_close(into(model, x, {2, 3, 2}), model(x)));
   }
 }
 
@@ -310,9 +332,8 @@ TEST(Plan, FoldsConstantsFusesActivationsAndSharesMemory) {
 TEST(MaxThreads, HoldsInEveryCallAndInsideOtherModels) {
   set_num_threads(4);
   std::vector<int> seen;
-  const auto note = [&seen] { seen.push_back(internal::usable_threads()); };
   const auto noted = [&](const Tensor& x) {
-    note();
+    if (!internal::is_placeholder(x)) seen.push_back(internal::usable_threads());
     return x;
   };
   const Sequential model{Input({2}), Dense(2), Lambda(noted)};

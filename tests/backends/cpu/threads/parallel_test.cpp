@@ -1,3 +1,4 @@
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include <cornu/backends/cpu/parallel.h>
+#include <cornu/backends/cpu/workers.h>
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/scratch.h>
 #include <cornu/framework/internal/thread_context.h>
@@ -213,6 +215,29 @@ bool an_openmp_team_works() {
 #else
   return true;
 #endif
+}
+
+TEST_F(CpuThreads, AreNotPinnedWithTheThreadThatStartsThem) {
+  static std::atomic<bool> may_look = false;
+  static std::atomic<int> workers_cores = 0;
+  const auto look = [](void* /*nothing*/) -> void* {
+    while (!may_look) std::this_thread::yield();
+    cpu_set_t own;
+    workers_cores = sched_getaffinity(0, sizeof(own), &own) == 0 ? CPU_COUNT(&own) : -1;
+    return nullptr;
+  };
+  cpu_set_t all, one;
+  ASSERT_EQ(sched_getaffinity(0, sizeof(all), &all), 0);
+  bool started = false;
+  std::thread([&] {
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    started = sched_setaffinity(0, sizeof(one), &one) == 0 && start_thread(look, nullptr);
+  }).join();
+  ASSERT_TRUE(started);
+  may_look = true;
+  while (workers_cores == 0) std::this_thread::yield();
+  EXPECT_EQ(workers_cores, CPU_COUNT(&all));
 }
 
 TEST_F(CpuThreads, WorkOnBothSidesOfAFork) {
