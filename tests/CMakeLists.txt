@@ -65,7 +65,7 @@ endforeach()
 # What keras/catalog.py makes the table in docs/keras.md from.
 add_executable(cornu-classes keras/classes.cpp)
 set_target_properties(cornu-classes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(cornu-classes PRIVATE cornu::cornu)
+target_link_libraries(cornu-classes PRIVATE cornu_whole)
 
 # Only other builds compile these. They are listed here for clang-tidy.
 add_library(cornu_outside_sources OBJECT EXCLUDE_FROM_ALL install/train.cpp neon/umbrella.cpp
