@@ -78,7 +78,7 @@ class Maker {
         ids.push_back(kept[padding] ? 1 + below(kTokens - 1) : 0);
       }
     }
-    const Tensor tokens(ids, {rows, steps});
+    Tensor tokens(ids, {rows, steps});
     if (features_ == 0) return tokens;
     return where(expand_dims(tokens, -1) > 0, noise({rows, steps, features_}, below(1000)), 0);
   }
