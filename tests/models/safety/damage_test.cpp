@@ -155,9 +155,8 @@ TEST_F(Strangers, FoldersMayHaveNoLinkAmongTheirAssets) {
 TEST_F(Strangers, ConfigsMayNameNoVocabularyFile) {
   const std::string words = write_file(folder / "words.txt", "secret\n");
   for (const std::string type : {"StringLookup", "IntegerLookup", "TextVectorization"}) {
-    const std::string config =
-        "{'class_name': 'Sequential', 'config': {'layers': [{'class_name': '" + type +
-        "', 'config': {'vocabulary': '" + words + "'}}]}}";
+    std::string config = "{'class_name': 'Sequential', 'config': {'layers': [{'class_name': '";
+    config.append(type).append("', 'config': {'vocabulary': '").append(words).append("'}}]}}");
     EXPECT_TRUE(throws<FileError>([&] { load_bytes(archive_of(config)); }, {"opens no file"}));
   }
 }
