@@ -1,3 +1,4 @@
 include(support/costs/costs.cmake)
 set(suite_devices cpu)
-set(suite_unsanitized "*NoSystemCall*")
+# A sanitizer makes system calls of its own, and under one the pool has no racks.
+set(suite_unsanitized "*NoSystemCall*:*TakesNoLock")

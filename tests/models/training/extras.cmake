@@ -1,0 +1,2 @@
+# Under AddressSanitizer the pool caches nothing.
+set(suite_unsanitized "Memory.IsFlat*")
