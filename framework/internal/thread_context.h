@@ -14,7 +14,7 @@ struct ThreadContext {
   bool own_kernels = false;
   /// Where kernels get their scratch memory, if not from the pool.
   Scratch* scratch = nullptr;
-  /// The plan that is being recorded. Kernels themselves run with none.
+  /// The plan that is being recorded, which the backend tells of each kernel call.
   Recording* recording = nullptr;
 };
 
