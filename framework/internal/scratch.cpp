@@ -41,4 +41,11 @@ void Scratch::prepare_team(int threads) {
   }
 }
 
+std::size_t Scratch::bytes() const {
+  std::size_t total = 0;
+  for (const Block& block : free_) total += block.bytes;
+  for (const auto& member : team_) total += member->bytes();
+  return total;
+}
+
 }  // namespace cornu::internal

@@ -26,6 +26,9 @@ class Scratch {
   /// That of one of the team. Thread 0 is the caller.
   Scratch& of_thread(int thread) { return thread == 0 ? *this : *team_[thread - 1]; }
 
+  /// How much it holds, with its team.
+  std::size_t bytes() const;
+
  private:
   struct Block {
     void* data;
