@@ -62,6 +62,9 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
+include(support/programs.cmake)
+add_subdirectory(api)
+
 # What keras/catalog.py makes the table in docs/keras.md from.
 add_executable(cornu-classes keras/classes.cpp)
 set_target_properties(cornu-classes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

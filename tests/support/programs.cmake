@@ -13,3 +13,15 @@ function(cornu_test_runs suite)
   target_sources(${suite} PRIVATE ${source})
   add_dependencies(${suite} ${ARGN})
 endfunction()
+
+# A test that is a user's program: it is linked to cornu::cornu alone, runs in an empty folder, and
+# passes by returning 0.
+function(cornu_test_program name)
+  string(MAKE_C_IDENTIFIER ${name} target)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE cornu::cornu)
+  add_test(NAME ${name} COMMAND sh -c [[rm -rf "$1" && mkdir "$1" && cd "$1" && exec "$0"]]
+                                $<TARGET_FILE:${target}> ${CMAKE_CURRENT_BINARY_DIR}/${target}_scratch)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT CORNU_DEVICE=cpu)
+endfunction()
