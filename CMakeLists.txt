@@ -1,6 +1,13 @@
 cmake_minimum_required(VERSION 3.21)
 project(cornu VERSION 0.1.0 DESCRIPTION "Keras for C++" LANGUAGES C CXX)
 
+file(STRINGS framework/version.h numbers REGEX "^#define CORNU_VERSION_[A-Z]+ [0-9]+$")
+list(TRANSFORM numbers REPLACE "^.* " "")
+list(JOIN numbers . header_version)
+if(NOT header_version STREQUAL PROJECT_VERSION)
+  message(FATAL_ERROR "framework/version.h says ${header_version}, but the project is ${PROJECT_VERSION}.")
+endif()
+
 if(DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS)
   set(shared OFF)
 else()

@@ -262,7 +262,8 @@ void define_convert(const Command& command) {
 }
 
 void define(CLI::App& app, Arguments& arguments) {
-  app.set_version_flag("--version", "cornu " CORNU_VERSION, "Print the version and exit");
+  app.set_version_flag("--version", "cornu " + cornu::library_version(),
+                       "Print the version and exit");
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
   const auto add = [&](const char* name, const char* help, void (*action)(const Arguments&)) {

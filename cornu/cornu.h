@@ -12,6 +12,7 @@
 #include <cornu/framework/random.h>
 #include <cornu/framework/strings.h>
 #include <cornu/framework/tensor.h>
+#include <cornu/framework/version.h>
 #include <cornu/layers/activations/activation_layers.h>
 #include <cornu/layers/attention/attention.h>
 #include <cornu/layers/attention/einsum_dense.h>

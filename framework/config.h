@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -16,6 +17,7 @@ class Config {
   enum class Kind : std::uint8_t { null, boolean, integer, real, string, list, map };
 
   Config() = default;
+  Config(std::nullptr_t /*null*/) {}
   template <std::integral T>
   Config(T value)
       : kind_(std::same_as<T, bool> ? Kind::boolean : Kind::integer),

@@ -20,6 +20,8 @@ class Device {
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
   Device(const std::string& name) : Device(std::string_view(name)) {}
+  /// Catches `Device(0)`, which would be a null pointer.
+  Device(std::nullptr_t) = delete;
 
   DeviceKind kind() const { return kind_; }
   int index() const { return index_; }

@@ -37,6 +37,7 @@ Tensor first_gradient(const Tensor& value, const Tensor& given) {
 
 ValueAndGradients value_and_grad(const std::function<Tensor()>& function, const Tensors& sources,
                                  const Tensor& output_gradient) {
+  if (!function) fail("There is no function to differentiate.");
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (!is_floating(sources[i].dtype())) {
       fail<DTypeError>("Only floating tensors have gradients, but source {} is {}. Cast it first.",

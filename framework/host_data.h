@@ -13,7 +13,7 @@
 namespace cornu::detail {
 
 template <class R>
-concept Container = requires(const R& range) {
+concept Container = !Text<R> && requires(const R& range) {
   typename R::value_type;
   range.begin();
   range.size();

@@ -18,7 +18,7 @@ class IntegerList : public std::vector<std::int64_t> {
   template <std::integral T>
   IntegerList(T value) : vector(1, static_cast<std::int64_t>(value)), is_single_(true) {}
   IntegerList(std::initializer_list<Integer> values) : vector(values.begin(), values.end()) {}
-  template <IntegerRange R>
+  template <detail::IntegerRange R>
   IntegerList(const R& values) : vector(values.begin(), values.end()) {}
 
   /// Whether it was given as a bare number.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -48,23 +49,24 @@ class Object {
   virtual void describe(Fields& /*fields*/) {}
   /// Checks the rules that `describe` lists. Constructors end with it.
   void check_options();
-
-  /// A family's base class lists here the options that all its members have.
-  virtual void describe_family(Fields& /*fields*/) {}
   /// Runs once the options are checked or loaded: the place to make what depends on them.
   virtual void configured() {}
-  /// Runs on an object that was asked for by name, with the name as it was spelled.
-  virtual void requested_as(std::string_view /*name*/) {}
-  /// The class under which it is saved, where Keras knows it by another name.
-  virtual std::string saved_class_name() const { return class_name(); }
-  /// Where Keras keeps that class, if not with the rest of its family.
-  virtual std::string_view saved_module() const { return {}; }
   /// How messages refer to it.
   virtual std::string label() const { return class_name(); }
 
  private:
   friend detail::ObjectAccess;
 
+  // The library's own classes override these. They are no part of the API.
+
+  /// A family's base class lists here the options that all its members have.
+  virtual void describe_family(Fields& /*fields*/) {}
+  /// Runs on an object that was asked for by name, with the name as it was spelled.
+  virtual void requested_as(std::string_view /*name*/) {}
+  /// The class under which it is saved, where Keras knows it by another name.
+  virtual std::string saved_class_name() const { return class_name(); }
+  /// Where Keras keeps that class, if not with the rest of its family.
+  virtual std::string_view saved_module() const { return {}; }
   /// A copy on the heap, of the most derived type.
   virtual std::shared_ptr<Object> share() const = 0;
   /// A default object of the same type, or nullptr if the type has no way to make one.
@@ -137,6 +139,8 @@ class Handle {
   Handle(std::string_view name) : object_(detail::ObjectAccess::from_name(Base::kFamily, name)) {}
   Handle(const char* name) : Handle(std::string_view(name)) {}
   Handle(const std::string& name) : Handle(std::string_view(name)) {}
+  /// Keras's `None` is `{}`.
+  Handle(std::nullptr_t) = delete;
   template <detail::FunctionOfFamily<Base> Function>
   Handle(const Function& function) : Handle(Base::from_function(function)) {}
 

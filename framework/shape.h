@@ -24,12 +24,21 @@ class Integer {
   std::int64_t value_;
 };
 
+namespace detail {
+
+template <class R>
+concept Text = requires {
+  typename R::traits_type;
+};
+
 /// A container of integers of any type.
 template <class R>
-concept IntegerRange = requires(const R& range) {
+concept IntegerRange = !Text<R> && requires(const R& range) {
   requires std::integral<std::remove_cvref_t<decltype(*range.begin())>>;
   range.end();
 };
+
+}  // namespace detail
 
 /// The size of each axis. It also holds strides, and lists of axes.
 class Shape {
@@ -38,7 +47,7 @@ class Shape {
 
   constexpr Shape() = default;
   Shape(std::initializer_list<Integer> sizes);
-  template <IntegerRange R>
+  template <detail::IntegerRange R>
   Shape(const R& sizes) {
     for (const Integer size : sizes) push_back(size);
   }
@@ -107,7 +116,7 @@ class Axes {
   /// Catches `sum(x, true)`, which lacks its axis.
   Axes(bool) = delete;
   Axes(std::initializer_list<Integer> axes) : Axes(Shape(axes)) {}
-  template <IntegerRange R>
+  template <detail::IntegerRange R>
   Axes(const R& axes) : list_(axes), all_(false) {}
 
   bool all() const { return all_; }

@@ -80,6 +80,7 @@ void WeightAccess::set(const Weight& slot, const Tensor& value) {
   target.dtype = source.dtype;
   target.layout = source.layout;
   target.storage = source.storage;
+  if (target.storage) target.storage->holds_weight = true;
   target.defined = true;
 }
 

@@ -28,6 +28,8 @@ struct Storage : std::enable_shared_from_this<Storage> {
   void* data = nullptr;
   std::size_t bytes = 0;
   bool borrowed = false;
+  /// Whether a Weight was given these values, which a graph must then not take for a constant.
+  std::atomic<bool> holds_weight = false;
   /// Counts the writes made after the values were first computed.
   std::atomic<std::uint64_t> version = 0;
   PackedCache cache;

@@ -57,7 +57,7 @@ Tensor within(std::string_view name, const Tensor& lengths, const Shape& shape) 
 Tensor with_blanks(const Tensor& labels, std::int64_t blank) {
   const Tensor pairs = stack({full_like(labels, blank), labels}, -1);
   return pad(reshape(pairs, labels.shape().with(1, 2 * labels.shape()[1])), {{0, 0}, {0, 1}},
-             blank);
+             {.constant_values = blank});
 }
 
 /// (steps, states, batch). In float64, as a long sequence's sum leaves float32 too few digits.
@@ -79,7 +79,7 @@ Tensor walk(const Tensor& chances, const Tensor& states, const Tensor& kept) {
   const Slice one_back{1, count + 1};
   const Tensor column = transpose(states);
   // A blank may be jumped, unless it parts a label from its repeat.
-  const Tensor repeats = column == pad(column, {{2, 0}, {0, 0}}, -1)[two_back];
+  const Tensor repeats = column == pad(column, {{2, 0}, {0, 0}}, {.constant_values = -1})[two_back];
   const Tensor jump = (cast(repeats, DType::float64) * kImpossible).to(device);
   const Tensor later = expand_dims(positions_beside(chances, count), 1) > 0;
   Tensor reached = broadcast_to(cast(later, DType::float64) * kImpossible, column.shape());
@@ -87,7 +87,7 @@ Tensor walk(const Tensor& chances, const Tensor& states, const Tensor& kept) {
   const Tensors steps = unstack(chances);
   const Tensors counted = kept.defined() ? unstack(kept.to(device), 1) : Tensors();
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    const Tensor shifted = pad(reached, {{2, 0}, {0, 0}}, kImpossible);
+    const Tensor shifted = pad(reached, {{2, 0}, {0, 0}}, {.constant_values = kImpossible});
     const Tensor next =
         logsumexp(stack({reached, shifted[one_back], shifted[two_back] + jump}), 0) + steps[step];
     reached = kept.defined() ? where(counted[step], next, reached) : next;
@@ -150,7 +150,8 @@ Tensors ctc_decode(const Tensor& inputs, const Tensor& sequence_lengths,
   const Tensor best = argmax(inputs, -1);
   Tensor kept = counted & (best != options.mask_index);
   if (options.merge_repeated) {
-    kept = kept & (best != pad(best, {{0, 0}, {1, 0}}, -1)[{kAll, Slice{0, steps}}]);
+    kept = kept &
+           (best != pad(best, {{0, 0}, {1, 0}}, {.constant_values = -1})[{kAll, Slice{0, steps}}]);
   }
   // Sorting by this key moves the kept steps to the front, in their order.
   const Tensor key = where(kept, steps - positions_beside(best, steps), 0);

@@ -100,6 +100,15 @@ Tensor repeated(std::string_view op, const Tensor& x, int axis, std::int64_t cou
   return reshape(copy(copies), x.shape().with(axis, around[1] * count));
 }
 
+Tensor mirrored(const Tensor& x, int axis, std::int64_t before, std::int64_t after,
+                bool repeats_edge) {
+  const std::int64_t size = x.shape()[axis];
+  if (size == 0) fail<ShapeError>("pad cannot mirror axis {} of the shape {}.", axis, x.shape());
+  const std::int64_t period = added_sizes(size, size) - (repeats_edge ? 0 : 2);
+  const Tensor phase = mod(arange(-before, size + after), std::max<std::int64_t>(period, 1));
+  return take(x, where(phase < size, phase, period - (repeats_edge ? 1 : 0) - phase), axis);
+}
+
 Tensors split_node(const Tensor& x, const Config& cuts, int axis) {
   return graph_nodes("Split", {x}, {{"indices_or_sections", cuts}, {"axis", axis}});
 }
@@ -196,11 +205,18 @@ Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis) {
 }
 
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
-           Scalar constant_values) {
+           const PadOptions& options) {
+  const auto& [mode, constant_values] = options;
+  const bool mirrors = mode == "reflect" || mode == "symmetric";
+  if (!mirrors && mode != "constant")
+    fail<UnsupportedError>("mode must be constant, reflect or symmetric, but is \"{}\".", mode);
+  if (mirrors && constant_values.as_double() != 0)
+    fail("pad takes constant_values only in the mode \"constant\", but it is \"{}\".", mode);
   if (x.is_symbolic()) {
     Config widths = Config::list();
     for (const auto& [before, after] : pad_width) widths.push_back(Config::list({before, after}));
-    return graph_node("Pad", {x, Argument(config_of(constant_values))}, {{"pad_width", widths}});
+    return graph_node("Pad", {x, Argument(mirrors ? Config() : config_of(constant_values))},
+                      {{"pad_width", widths}, {"mode", mode}});
   }
   if (std::ssize(pad_width) != x.rank()) {
     fail<ShapeError>("pad needs a pair of widths for each axis of the shape {}, but got {}.",
@@ -214,7 +230,15 @@ Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64
     start.push_back(before);
   }
   const BackendScope scope(backend_of(x));
-  return slice_update(broadcast_to(full({}, constant_values, x.dtype()), shape), start, x);
+  if (!mirrors || shape == x.shape())
+    return slice_update(broadcast_to(full({}, constant_values, x.dtype()), shape), start, x);
+  Tensor result = x;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const auto [before, after] = pad_width[axis];
+    if (before != 0 || after != 0)
+      result = mirrored(result, axis, before, after, mode == "symmetric");
+  }
+  return result;
 }
 
 }  // namespace cornu

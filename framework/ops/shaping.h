@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -38,8 +39,16 @@ Tensor stack(const Tensors& xs, int axis = 0);
 Tensor tile(const Tensor& x, const Shape& repeats);
 /// With no axis, `x` is flattened first.
 Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis = {});
+
+/// The options of `pad`.
+struct PadOptions {
+  /// "constant", "reflect" or "symmetric", which repeats the value at the edge.
+  std::string mode = "constant";
+  Scalar constant_values = 0;
+};
+
 /// `pad_width` holds, for each axis, how many values go before and after.
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
-           Scalar constant_values = 0);
+           const PadOptions& options = {});
 
 }  // namespace cornu

@@ -45,7 +45,8 @@ Tensor internal::padded_like(const Tensor& images, ImageSize size, double fill_v
   const auto half = [](std::int64_t spare) { return std::max<std::int64_t>(spare, 0) / 2; };
   const std::int64_t rows = half(width * size.height / size.width - height);
   const std::int64_t columns = half(height * size.width / size.height - width);
-  return pad(images, {{0, 0}, {rows, rows}, {columns, columns}, {0, 0}}, fill_value);
+  return pad(images, {{0, 0}, {rows, rows}, {columns, columns}, {0, 0}},
+             {.constant_values = fill_value});
 }
 
 Tensor internal::in_dtype_of(const Tensor& images, const Tensor& result) {

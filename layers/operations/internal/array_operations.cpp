@@ -117,29 +117,15 @@ Tensors rolled(Call c) {
   return reshape(x, c.x().shape());
 }
 
-Tensor mirrored(T x, int axis, std::int64_t before, std::int64_t after, bool repeats_edge) {
-  const std::int64_t size = x.shape()[axis], period = repeats_edge ? 2 * size : 2 * size - 2;
-  if (before < 0 || after < 0) fail("pad_width must be 0 or more, but is {}, {}.", before, after);
-  const Tensor phase = mod(arange(-before, size + after), std::max<std::int64_t>(period, 1));
-  return take(x, where(phase < size, phase, period - (repeats_edge ? 1 : 0) - phase), axis);
-}
-
 Tensors padded(Call c) {
-  Tensor x = c.x();
+  const Tensor x = c.x();
   const Tensor given = cast(tensor_from_config(c.value("pad_width")), DType::int64).to(Device());
   const auto sizes = broadcast_to(given, {x.rank(), 2}).to_vector<std::int64_t>();
   std::vector<std::pair<std::int64_t, std::int64_t>> widths;
   for (std::size_t i = 0; i < sizes.size(); i += 2) widths.emplace_back(sizes[i], sizes[i + 1]);
-  const std::string mode = c.word("mode", "constant");
-  if (mode == "constant")
-    return pad(x, widths, c.has("constant_values") ? c.number("constant_values") : 0);
-  if (mode != "reflect" && mode != "symmetric")
-    fail<UnsupportedError>("mode must be constant, reflect or symmetric, but is \"{}\".", mode);
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const auto [before, after] = widths[axis];
-    if (before != 0 || after != 0) x = mirrored(x, axis, before, after, mode == "symmetric");
-  }
-  return x;
+  return pad(x, widths,
+             {.mode = c.word("mode", "constant"),
+              .constant_values = c.has("constant_values") ? c.number("constant_values") : 0});
 }
 
 Tensors expanded(Call c) {

@@ -62,6 +62,11 @@ Tensors Operation::add_node(const OperationRule& rule, std::vector<Argument> ope
       inputs.push_back(std::exchange(tensor, placeholder({}, DType::float32)));
     } else if (is_placeholder(tensor)) {
       fail<UnsupportedError>("{} cannot take a symbolic tensor inside a layer's call.", rule.name);
+    } else if (impl(tensor).storage->holds_weight) {
+      fail<UnsupportedError>(
+          "{} was given a symbolic tensor and a weight, which the model would copy and never "
+          "train. Use the weight in a layer of your own, or clone() it if a constant is meant.",
+          rule.name);
     } else {
       tensor = stop_gradient(tensor).clone();
     }

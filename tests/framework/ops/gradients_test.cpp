@@ -108,7 +108,7 @@ const Differentiable kOps[] = {
     {"repeat", [](X x, X) { return repeat(x, 2, 1); }},
     {"pad",
      [](X, X w) {
-       return pad(w, {{1, 2}, {0, 1}}, 0.5);
+       return pad(w, {{1, 2}, {0, 1}}, {.constant_values = 0.5});
      }},
     {"get_item",
      [](X x, X) {

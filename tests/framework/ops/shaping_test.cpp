@@ -133,7 +133,7 @@ TEST(Shaping, GivesNumPysValues) {
            Tensor({{0, 1, 2}, {0, 1, 2}, {3, 4, 5}, {3, 4, 5}})},
           {"pad",
            [](X x) {
-             return pad(x, {{1, 0}, {0, 1}}, 9);
+             return pad(x, {{1, 0}, {0, 1}}, {.constant_values = 9});
            },
            Tensor({{9, 9, 9, 9}, {0, 1, 2, 9}, {3, 4, 5, 9}})},
       });
@@ -149,7 +149,7 @@ TEST(Shaping, TakesScalarsEmptyTensorsAndTheHighestRank) {
   EXPECT_EQ(flip(empty).shape(), empty.shape());
   EXPECT_EQ(tile(ones({2}), {0}).shape(), Shape({0}));
   EXPECT_TRUE(unstack(empty).empty());
-  EXPECT_TRUE(is_same(pad(empty, {{1, 1}, {0, 0}}, 1), ones({2, 3})));
+  EXPECT_TRUE(is_same(pad(empty, {{1, 1}, {0, 0}}, {.constant_values = 1}), ones({2, 3})));
   const Shape deep{1, 2, 1, 2, 1, 1, 1, 2};
   EXPECT_EQ(tile(ones(deep), deep).shape(), Shape({1, 4, 1, 4, 1, 1, 1, 4}));
   EXPECT_THROW(expand_dims(ones(deep), 0), ValueError);
@@ -197,6 +197,15 @@ TEST(Shaping, NamesWhatDoesNotFit) {
   EXPECT_THROW(repeat(x, -1), ValueError);
   EXPECT_THROW(pad(x, {{0, 0}, {-1, 0}}), ValueError);
   EXPECT_THROW(pad(x, {{0, 0}, {0, 0}, {0, 0}}), ValueError);
+}
+
+TEST(Pad, MirrorsAsNumPyDoes) {
+  const Tensor x({3, 1, 2});
+  EXPECT_TRUE(is_same(pad(x, {{2, 3}}, {.mode = "reflect"}), Tensor({2, 1, 3, 1, 2, 1, 3, 1})));
+  EXPECT_TRUE(is_same(pad(x, {{2, 1}}, {.mode = "symmetric"}), Tensor({1, 3, 3, 1, 2, 2})));
+  EXPECT_THROW(pad(x, {{1, 1}}, {.mode = "wrap"}), UnsupportedError);
+  EXPECT_THROW(pad(x, {{1, 1}}, {.mode = "reflect", .constant_values = 1}), ValueError);
+  EXPECT_THROW(pad(zeros({0}), {{1, 1}}, {.mode = "reflect"}), ShapeError);
 }
 
 TEST(Indexing, GivesNumPysValues) {

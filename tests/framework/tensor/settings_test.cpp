@@ -4,6 +4,7 @@
 
 #include <cornu/framework/device.h>
 #include <cornu/framework/internal/log.h>
+#include <cornu/framework/version.h>
 #include <cornu/tests/support/checks.h>
 
 namespace cornu::test {
@@ -66,6 +67,14 @@ TEST(Threads, CanBeCappedAndRestored) {
   EXPECT_TRUE(throws<ValueError>([] { set_num_threads(-1); }, {"-1"}));
   set_num_threads(0);
   EXPECT_EQ(num_threads(), before);
+}
+
+TEST(Version, IsThatOfTheHeaders) {
+  EXPECT_EQ(library_version(), std::to_string(CORNU_VERSION_MAJOR) + "." +
+                                   std::to_string(CORNU_VERSION_MINOR) + "." +
+                                   std::to_string(CORNU_VERSION_PATCH));
+  static_assert(CORNU_VERSION_AT_LEAST(0, 0, 99) && CORNU_VERSION_AT_LEAST(0, 1, 0));
+  static_assert(!CORNU_VERSION_AT_LEAST(CORNU_VERSION_MAJOR, CORNU_VERSION_MINOR + 1, 0));
 }
 
 TEST(Names, AreSpelledAndSuggestedAsInKeras) {

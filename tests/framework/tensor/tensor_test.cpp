@@ -14,6 +14,12 @@ namespace {
 
 using Floats = std::vector<float>;
 
+// A string is a container of integers, but nobody means its bytes.
+static_assert(!std::is_constructible_v<Tensor, std::string>);
+static_assert(!std::is_constructible_v<Tensor, std::vector<std::string>>);
+static_assert(!std::is_constructible_v<Shape, std::string_view>);
+static_assert(!std::is_constructible_v<Device, std::nullptr_t>);
+
 TEST(Shape, TakesAnyIntegerType) {
   const Floats values(3);
   const Shape shape{values.size(), short{2}, 5U, kAnySize};

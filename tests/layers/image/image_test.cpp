@@ -59,7 +59,7 @@ TEST(Resizing, KeepsProportionsByCroppingOrPadding) {
   const Tensor x = squares();
   EXPECT_TRUE(holds(Resizing(1, 4, {.crop_to_aspect_ratio = true})(x), {16, 25, 36, 49}));
   EXPECT_TRUE(is_close(Resizing(5, 4, {.pad_to_aspect_ratio = true, .fill_value = 7})(x),
-                       pad(x, {{0, 0}, {1, 1}, {0, 0}, {0, 0}}, 7)));
+                       pad(x, {{0, 0}, {1, 1}, {0, 0}, {0, 0}}, {.constant_values = 7})));
   EXPECT_TRUE(throws<ValueError>(
       [] { Resizing(1, 1, {.crop_to_aspect_ratio = true, .pad_to_aspect_ratio = true}); },
       {"pad"}));

@@ -84,6 +84,11 @@ std::vector<Expression> expressions() {
          return split(x, {1, 3}, -1)[1];
        },
        true},
+      {"Pad",
+       [](T x) {
+         return pad(x, {{0, 0}, {1, 0}, {0, 2}}, {.mode = "reflect"});
+       },
+       false},
       {"Unstack", [](T x) { return unstack(x, 1)[2]; }, false},
       {"Concatenate",
        [](T x) {
@@ -97,7 +102,7 @@ std::vector<Expression> expressions() {
        false},
       {"Pad",
        [](T x) {
-         return pad(x, {{0, 0}, {1, 0}, {0, 2}}, 9);
+         return pad(x, {{0, 0}, {1, 0}, {0, 2}}, {.constant_values = 9});
        },
        false},
       {"Take",
@@ -153,6 +158,15 @@ TEST(OperationNodes, KeepAConstantAsItWas) {
   const Model model(x, x * constant);
   constant.assign(0);
   EXPECT_TRUE(is_same(model(ones({1, 2})), Tensor({{1.0F, 2.0F}})));
+}
+
+TEST(OperationNodes, RefuseAWeightThatTheyWouldFreeze) {
+  const Tensor x = Input({2});
+  const Weight w(eye(2), "w");
+  EXPECT_TRUE(throws<UnsupportedError>([&] { matmul(x, w); }, {"weight", "clone()"}));
+  EXPECT_TRUE(throws<UnsupportedError>([&] { matmul(x, transpose(w)); }, {"weight"}));
+  EXPECT_TRUE(throws<UnsupportedError>([&] { add(x, w[0]); }, {"weight"}));
+  EXPECT_TRUE(matmul(x, w.clone()).is_symbolic());
 }
 
 TEST(OperationNodes, RefuseAnOptionTheyDoNotKnow) {

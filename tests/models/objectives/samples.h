@@ -44,7 +44,7 @@ inline Tensor sample_weights() { return 1 + arange(12) % 3; }
 /// The samples as three sequences of four steps, each followed by a masked step that holds `junk`.
 inline Tensor as_padded_steps(const Tensor& x, double junk) {
   const Tensor steps = reshape(x, {3, 4, x.size() / 12});
-  return pad(cast(steps, DType::float32), {{0, 0}, {0, 1}, {0, 0}}, junk)
+  return pad(cast(steps, DType::float32), {{0, 0}, {0, 1}, {0, 0}}, {.constant_values = junk})
       .with_mask(broadcast_to(arange(5) < 4, {3, 5}));
 }
 
