@@ -18,16 +18,28 @@ using internal::Feed;
 
 namespace {
 
+void require_batch_axis(const Tensor& output, const Model& model) {
+  if (output.rank() > 0) return;
+  fail<ShapeError>(
+      "predict needs outputs with a batch axis, but the model \"{}\" gives a scalar. Call the "
+      "model "
+      "instead.",
+      model.name());
+}
+
+void require_shape(const Tensor& output, const Shape& wanted, const Model& model) {
+  if (output.shape() == wanted) return;
+  fail<ShapeError>(
+      "predict needs one row of output for each sample, {} for this batch, but the model \"{}\" "
+      "gives {}. Call the model instead.",
+      wanted, model.name(), output.shape());
+}
+
 /// Room for what `outputs`, of one batch, come to over all the samples.
 Tensors allocate_like(const Tensors& outputs, std::int64_t samples, const Model& model) {
   Tensors results;
   for (const Tensor& output : outputs) {
-    if (output.rank() == 0) {
-      fail<ShapeError>(
-          "predict needs outputs with a batch axis, but the model \"{}\" gives a "
-          "scalar. Call the model instead.",
-          model.name());
-    }
+    require_batch_axis(output, model);
     results.push_back(internal::uninitialized(output.shape().with(0, samples), output.dtype(),
                                               internal::host_backend()));
   }
@@ -36,12 +48,7 @@ Tensors allocate_like(const Tensors& outputs, std::int64_t samples, const Model&
 }
 
 void store(const Tensor& output, const Tensor& destination, const Model& model) {
-  if (output.shape() != destination.shape()) {
-    fail<ShapeError>(
-        "predict needs one row of output for each sample, {} for this batch, but the model \"{}\" "
-        "gives {}. Call the model instead.",
-        destination.shape(), model.name(), output.shape());
-  }
+  require_shape(output, destination.shape(), model);
   destination.assign(internal::untracked_view(output, internal::impl(output).layout));
 }
 
@@ -50,9 +57,17 @@ template <class Keep>
 void run_batches(const Model& model, Feed& feed, const PredictOptions& options, const Keep& keep) {
   const internal::CallbackList callbacks(options.callbacks, {&model, {1, feed.steps()}});
   callbacks.notify(&Callback::on_predict_begin);
+  std::size_t count = 0;
   for (std::int64_t step = 0; const std::optional<Batch> batch = feed.next(step); ++step) {
     callbacks.notify(&Callback::on_predict_batch_begin, step);
     const Tensors outputs = model.predict_on_batch(batch->x);
+    if (step == 0) count = outputs.size();
+    if (outputs.size() != count) {
+      fail(
+          "predict needs as many outputs from each batch, but the model \"{}\" gives {} and then "
+          "{}.",
+          model.name(), count, outputs.size());
+    }
     keep(batch->x.front().shape().front(), outputs);
     callbacks.notify(&Callback::on_predict_batch_end, step, outputs);
   }
@@ -90,7 +105,7 @@ Tensors Model::predict_outputs(const Tensors& x, const PredictOptions& options) 
   run_batches(*this, feed, options, [&](std::int64_t rows, const Tensors& batch) {
     if (done == 0) results = allocate_like(batch, wanted, *this);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      store(batch[i], results.at(i)[Slice{done, done + rows}], *this);
+      store(batch[i], results[i][Slice{done, done + rows}], *this);
     }
     done += rows;
   });
@@ -102,17 +117,18 @@ Tensors Model::predict_outputs(const Dataset& dataset, const PredictOptions& opt
   Feed feed(dataset, {options.batch_size, options.steps});
   std::vector<Tensors> batches;
   run_batches(*this, feed, options, [&](std::int64_t rows, const Tensors& batch) {
-    const Tensors kept = allocate_like(batch, rows, *this);
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      store(batch[i], kept[i], *this);
-      const Tensor& first = batches.empty() ? kept[i] : batches.front().at(i);
-      if (first.shape().without(0) == kept[i].shape().without(0)) continue;
+      const Tensor& output = batch[i];
+      require_batch_axis(output, *this);
+      require_shape(output, output.shape().with(0, rows), *this);
+      const Tensor& first = batches.empty() ? output : batches.front()[i];
+      if (first.shape().without(0) == output.shape().without(0)) continue;
       fail<ShapeError>(
           "predict cannot join outputs of the shapes {} and {}. For sequences of different "
           "lengths, call predict_on_batch on each batch.",
-          first.shape(), kept[i].shape());
+          first.shape(), output.shape());
     }
-    batches.push_back(kept);
+    batches.push_back(batch);  // They are on the host, and share their memory with nothing.
   });
   const internal::BackendScope on_host(internal::host_backend());
   Tensors results = batches.front();
