@@ -86,7 +86,7 @@ Call long_sequence(bool vanishing) {
   const Tensor x = random::normal({kBatch, kSteps, 32}), y = random::normal({kBatch, kSteps, 8});
   const Tensor weights =
       where(arange(kSteps) >= (vanishing ? kSteps - 1 : 0), ones({kBatch, 1}), 0);
-  return timed([=] { model.train_on_batch(x, y, weights); });
+  return timed([=] { model.train_on_batch(x, y, {.sample_weight = weights}); });
 }
 
 }  // namespace

@@ -21,10 +21,13 @@ concept ElementOf = Element<std::remove_const_t<T>> && std::convertible_to<T*, M
 template <class Memory>
 class BasicBuffer {
  public:
+  /// The tensor is shared, not copied.
   BasicBuffer(const Tensor& tensor) : tensor_(tensor) {}
+  /// The memory must last as long as the buffer is in use.
   template <detail::ElementOf<Memory> T>
   BasicBuffer(T* data, const Shape& shape)
       : BasicBuffer(data, dtype_of<std::remove_const_t<T>>(), shape) {}
+  /// The same, for a dtype that is known only at run time.
   BasicBuffer(Memory* data, DType dtype, const Shape& shape)
       : data_(data), dtype_(dtype), shape_(shape) {}
 
@@ -42,7 +45,9 @@ class BasicBuffer {
   Shape shape_;
 };
 
+/// Memory that a model reads.
 using InputBuffer = BasicBuffer<const void>;
+/// Memory that a model fills.
 using OutputBuffer = BasicBuffer<void>;
 
 /// The type of a parameter that takes one buffer, or a list of them in the model's order. It
@@ -63,6 +68,7 @@ class BufferList {
   BufferList& operator=(const BufferList&) = delete;
   ~BufferList() = default;
 
+  /// The buffers, in order.
   std::span<const Buffer> all() const { return all_; }
 
  private:
@@ -70,7 +76,9 @@ class BufferList {
   std::span<const Buffer> all_{&only_, 1};
 };
 
+/// What `predict_into` and a Stream read.
 using InputBuffers = BufferList<const void>;
+/// What they fill.
 using OutputBuffers = BufferList<void>;
 
 }  // namespace cornu

@@ -12,7 +12,8 @@
 
 namespace cornu {
 
-/// With none of these set, a model that has run reports what ran. Otherwise it says what would.
+/// Options of `Model::explain`. With none set, a model that has run reports what ran. Otherwise it
+/// says what would.
 struct ExplainOptions {
   /// It need not be present. By default, each layer's own.
   std::optional<Device> device = {};
@@ -28,12 +29,14 @@ struct ExplainOptions {
 
 /// Which path each recurrent layer of a model takes, and why.
 struct Explanation {
+  /// How many batches took one path.
   struct BatchCount {
     Path path = Path::automatic;
     std::int64_t count = 0;
     friend bool operator==(const BatchCount&, const BatchCount&) = default;
   };
 
+  /// What one layer does.
   struct Row {
     std::string layer = {};
     Device device = {};
@@ -51,8 +54,10 @@ struct Explanation {
   std::vector<std::string> assumptions = {};
 };
 
+///@{
 /// A table of the rows, and then the assumptions. It ends with a newline.
 std::string to_string(const Explanation& explanation);
 std::ostream& operator<<(std::ostream& stream, const Explanation& explanation);
+///@}
 
 }  // namespace cornu

@@ -7,7 +7,7 @@
 
 namespace cornu {
 
-/// A file's name: a string, or a std::filesystem::path, whose heavy header is not needed here.
+/// A file's name: a string, or a `std::filesystem::path`, whose heavy header is not needed here.
 class FilePath {
  public:
   FilePath(std::string path) : path_(std::move(path)) {}

@@ -167,11 +167,11 @@ Tensors Model::output_tensors() const {
                        : Tensors();
 }
 
-const std::vector<std::string>& Model::input_names() const {
+const std::vector<std::string>& Model::input_names() const& {
   return LayerAccess::state(*this).input_names;
 }
 
-const std::vector<std::string>& Model::output_names() const {
+const std::vector<std::string>& Model::output_names() const& {
   return LayerAccess::state(*this).output_names;
 }
 

@@ -29,11 +29,13 @@ namespace detail {
 class ModelSubclass;
 }
 
+/// Options of a Model or a Sequential.
 struct ModelOptions {
   std::string name = {};
   bool trainable = true;
 };
 
+/// Options of `Model::summary`.
 struct SummaryOptions {
   /// Whether to list the layers of nested models too.
   bool expand_nested = false;
@@ -48,6 +50,7 @@ class Model : public Layer {
   /// The graph that leads from `inputs` to `outputs`. An input comes from `Input`, or from the
   /// middle of another graph. As in Keras, tensors given by name are put in the order of the names.
   Model(const Tensors& inputs, const Tensors& outputs, const ModelOptions& options = {});
+  /// For loading.
   explicit Model(Blank blank);
   Model(const Model& other);
   Model& operator=(const Model& other);
@@ -57,6 +60,7 @@ class Model : public Layer {
   std::string class_name() const override;
   /// In Keras's order. As there, a Sequential leaves out its InputLayer.
   std::vector<AnyLayer> layers() const;
+  /// One of `layers`. An unknown name is an error that suggests a known one.
   AnyLayer get_layer(std::string_view name) const;
   /// A negative index counts from the end.
   template <std::integral T>
@@ -64,19 +68,27 @@ class Model : public Layer {
     return layer_at(Integer(index));
   }
   std::vector<Sublayer> sublayers() const override;
+  ///@{
   /// The symbolic tensors that go in and come out. Empty while the model has no graph.
   Tensors input_tensors() const;
   Tensors output_tensors() const;
-  /// The names that were given to them, or else those of their layers. A model with no graph takes
-  /// them from its first call.
-  const std::vector<std::string>& input_names() const;
-  const std::vector<std::string>& output_names() const;
+  ///@}
+  ///@{
+  /// The names that were given to its inputs and outputs, or else those of their layers. A model
+  /// with no graph takes them from its first call.
+  const std::vector<std::string>& input_names() const&;
+  const std::vector<std::string>& output_names() const&;
+  std::vector<std::string> input_names() const&& { return input_names(); }
+  std::vector<std::string> output_names() const&& { return output_names(); }
+  ///@}
+  ///@{
   /// The symbolic tensors that one of its layers takes and gives, from which to make other models.
   /// For a layer that it calls several times, `call` says which, counting from 0.
   Tensor input_of(std::string_view layer, std::optional<int> call = {}) const;
   Tensor output_of(std::string_view layer, std::optional<int> call = {}) const;
   Tensors inputs_of(std::string_view layer, std::optional<int> call = {}) const;
   Tensors outputs_of(std::string_view layer, std::optional<int> call = {}) const;
+  ///@}
   /// A model with the same layers and its own copy of the weights. It is not compiled.
   Model clone() const;
 
@@ -88,10 +100,12 @@ class Model : public Layer {
   void set_path(Path path) const;
   /// Holds it to at most `count` CPU threads, whatever `cornu::num_threads` is. 0 lifts the cap.
   void set_max_threads(int count) const;
+  /// That cap, or 0.
   int max_threads() const;
 
   /// Chooses the optimizer, the loss and the metrics. An optimizer that has state keeps it.
   void compile(const CompileOptions& options) const;
+  /// Whether `compile` has been called, or the file that it came from was compiled.
   bool compiled() const;
   /// What `compile` was given, or all empty. To change one thing, edit these and compile again.
   CompileOptions compile_options() const;
@@ -100,36 +114,51 @@ class Model : public Layer {
   /// Trains on the samples along the first axis of `x` and `y`, which may have any dtype. Several
   /// inputs or targets go by position or by name. With `add_loss` alone, `y` is `{}`.
   History fit(const Tensors& x, const Tensors& y, const FitOptions& options = {}) const;
+  /// Trains on a Dataset, which is batched first if it is not yet.
   History fit(const Dataset& dataset, const FitOptions& options = {}) const;
   /// Makes a running `fit` end its epoch after this batch, and return. Any thread may call it.
   void stop_training() const;
   /// The same, but the epoch is left unfinished, for BackupAndRestore to take up at that batch.
   void pause_training() const;
+  ///@{
   /// The loss and the metrics over all the samples.
   Logs evaluate(const Tensors& x, const Tensors& y, const EvaluateOptions& options = {}) const;
   Logs evaluate(const Dataset& dataset, const EvaluateOptions& options = {}) const;
+  ///@}
+  ///@{
   /// The output for each sample, in a tensor of its own. Several threads may call it at once.
   /// The result is on the CPU, wherever the model is.
   Tensor predict(const Tensors& x, const PredictOptions& options = {}) const;
   Tensor predict(const Dataset& dataset, const PredictOptions& options = {}) const;
+  ///@}
+  ///@{
   /// `predict`, for a model with several outputs.
   Tensors predict_outputs(const Tensors& x, const PredictOptions& options = {}) const;
   Tensors predict_outputs(const Dataset& dataset, const PredictOptions& options = {}) const;
+  ///@}
   /// Writes the outputs for one batch into `y`. On the CPU, a call with shapes that it has seen
   /// allocates nothing and takes no lock: it replays the ops of the first, so `call` is not run.
   void predict_into(const InputBuffers& x, const OutputBuffers& y) const;
 
-  /// One step on one batch. The logs are those of that batch alone.
-  Logs train_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight = {}) const;
-  Logs test_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight = {}) const;
+  /// One step of training. The logs are those of that batch alone.
+  Logs train_on_batch(const Tensors& x, const Tensors& y,
+                      const TrainOnBatchOptions& options = {}) const;
+  /// The loss and the metrics of one batch.
+  Logs test_on_batch(const Tensors& x, const Tensors& y,
+                     const TestOnBatchOptions& options = {}) const;
+  /// All the outputs for one batch, on the CPU.
   Tensors predict_on_batch(const Tensors& x) const;
 
-  // What the methods above do with each batch. A subclass may override any of these.
+  /// What training does with each batch. It logs by way of `track` and `compute_metrics`.
   virtual void train_step(const Batch& batch) const;
+  /// What evaluation and validation do with each batch.
   virtual void test_step(const Batch& batch) const;
+  /// What prediction does with each batch.
   virtual Tensors predict_step(const Tensors& x) const;
   /// The weighted sum of the compiled losses, plus the penalties of the call that gave `y_pred`.
-  virtual Tensor compute_loss(const Batch& batch, const Tensors& y_pred) const;
+  /// `training` tells an override which step is asking; `test_step` gives false.
+  virtual Tensor compute_loss(const Batch& batch, const Tensors& y_pred,
+                              bool training = true) const;
   /// Counts the batch in the compiled metrics.
   virtual void compute_metrics(const Batch& batch, const Tensors& y_pred) const;
   /// All that `train_step` uses, for `fit` to finalize and back up. By default `optimizer`.
@@ -148,6 +177,7 @@ class Model : public Layer {
   std::string to_json() const;
   /// Reads any file that holds Keras weights. If it fails, nothing has changed.
   WeightsReport load_weights(const FilePath& path, const LoadWeightsOptions& options = {}) const;
+  /// The same for a file's bytes.
   WeightsReport load_weights_from_memory(const void* data, std::size_t size,
                                          const LoadWeightsOptions& options = {}) const;
 
@@ -213,6 +243,7 @@ class ModelOf : public Implements<Derived, Base> {
  public:
   /// The Derived behind a Model, such as a loaded one. Any other model is an error.
   static Derived from(const Model& model) { return AnyLayer(model).operator Derived(); }
+  /// A model with the same options and its own copy of the weights. It is not compiled.
   Derived clone() const { return from(Model::clone()); }
 
  protected:

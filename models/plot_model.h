@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// Options of `plot_model` and `model_to_dot`. Both have the defaults of Keras's `plot_model`.
 struct PlotOptions {
   bool show_shapes = false;
   bool show_dtype = false;

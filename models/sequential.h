@@ -8,18 +8,19 @@
 
 namespace cornu {
 
+namespace detail {
 /// What a Sequential is made of: layers, and first of all perhaps the tensor from `Input`.
 template <class T>
 concept SequentialItem =
     std::derived_from<T, Layer> || std::same_as<T, AnyLayer> || std::same_as<T, Tensor>;
+}  // namespace detail
 
 /// A model whose layers feed one another in order. With no `Input`, it is built on first use.
 class Sequential : public Model {
- public:
   /// An item of a braced list. A Sequential is none, which keeps `Sequential b{a}` a copy.
   class Item {
    public:
-    template <SequentialItem T>
+    template <detail::SequentialItem T>
     requires(!std::same_as<T, Sequential>) Item(const T& item) {
       if constexpr (std::same_as<T, Tensor>) {
         input_ = item;
@@ -34,11 +35,14 @@ class Sequential : public Model {
     AnyLayer layer_;
   };
 
+ public:
+  /// `Sequential({Input({4}), Dense(1)}, {.name = "line"})`
   Sequential(std::initializer_list<Item> items, const ModelOptions& options = {});
+  /// One with no layers yet.
   explicit Sequential(const ModelOptions& options = {}) : Model(options) {}
   explicit Sequential(const std::vector<AnyLayer>& layers, const ModelOptions& options = {});
   /// `Sequential b{a}` shares the Sequential `a`, as any copy does. To nest it, `add` it.
-  template <SequentialItem First, SequentialItem... Rest>
+  template <detail::SequentialItem First, detail::SequentialItem... Rest>
   explicit(sizeof...(Rest) == 0) Sequential(const First& first, const Rest&... rest)
       : Sequential() {
     add(first);
@@ -48,10 +52,12 @@ class Sequential : public Model {
 
   /// Shapes are checked at once if the input's is known. A layer that is refused is not added.
   void add(const AnyLayer& layer) const;
+  /// Takes the tensor from `Input`, before any layer.
   void add(const Tensor& input) const;
 
   /// The Sequential behind a Model, such as a loaded one. Any other model is an error.
   static Sequential from(const Model& model);
+  /// A model with the same layers and its own copy of the weights. It is not compiled.
   Sequential clone() const { return from(Model::clone()); }
 };
 

@@ -17,10 +17,19 @@ class CallbackList;
 }
 
 /// The running means after a batch. They are worked out on first use, which waits for the device.
+/// They last for one call of a hook: to keep them, copy them into a Logs.
 class BatchLogs {
  public:
+  BatchLogs(const BatchLogs&) = delete;
+  BatchLogs& operator=(const BatchLogs&) = delete;
+  ~BatchLogs() = default;
+
+  ///@{
+  /// All of them.
   const Logs& get() const;
   operator const Logs&() const { return get(); }
+  ///@}
+  /// An unknown name is an error that lists the known ones.
   double operator[](std::string_view name) const { return get()[name]; }
 
  private:
@@ -51,6 +60,7 @@ class Callback : public Object {
  public:
   static constexpr Family kFamily{"callback", "keras.callbacks"};
 
+  /// Runs as `fit` starts, once the data has been checked.
   virtual void on_train_begin() const {}
   /// `logs` are those of the last epoch. It is not called if training ends with an exception.
   virtual void on_train_end(const Logs& /*logs*/) const {}
@@ -61,28 +71,35 @@ class Callback : public Object {
   virtual void on_train_batch_begin(std::int64_t /*batch*/) const {}
   virtual void on_train_batch_end(std::int64_t /*batch*/, const BatchLogs& /*logs*/) const {}
 
-  // For `evaluate`, and for validation.
+  ///@{
+  /// For `evaluate`, and for validation.
   virtual void on_test_begin() const {}
   virtual void on_test_end(const Logs& /*logs*/) const {}
   virtual void on_test_batch_begin(std::int64_t /*batch*/) const {}
   virtual void on_test_batch_end(std::int64_t /*batch*/, const BatchLogs& /*logs*/) const {}
+  ///@}
 
+  ///@{
+  /// For `predict`.
   virtual void on_predict_begin() const {}
   virtual void on_predict_end() const {}
   virtual void on_predict_batch_begin(std::int64_t /*batch*/) const {}
   virtual void on_predict_batch_end(std::int64_t /*batch*/, const Tensors& /*outputs*/) const {}
+  ///@}
 
   /// BackupAndRestore keeps this, and hands it to `load_state` after `on_train_begin`.
   virtual CallbackState save_state() const { return {}; }
+  /// Takes up what `save_state` gave in the run that is being resumed.
   virtual void load_state(const CallbackState& /*state*/) const {}
 
  protected:
   Callback() = default;
 
-  // These work while a loop is using the callback.
+  /// The model of the loop that is using the callback. Outside a loop, this is an error.
   const Model& model() const;
+  /// What that loop was asked to do.
   const CallbackParams& params() const;
-  /// The epoch in progress.
+  /// The epoch in progress, in `fit`.
   std::int64_t current_epoch() const;
   /// Writes a line to standard error, clear of the progress bar.
   void print(std::string_view line) const;
@@ -92,9 +109,11 @@ class Callback : public Object {
   Shared<const internal::CallbackList*> list_;
 };
 
+/// The base of a concrete callback. It supplies sharing, and refuses slicing.
 template <class Derived>
 using CallbackOf = Implements<Derived, Callback>;
 
+/// Any callback.
 using AnyCallback = Handle<Callback>;
 
 }  // namespace cornu

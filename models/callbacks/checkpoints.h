@@ -10,6 +10,7 @@
 
 namespace cornu {
 
+/// Options of ModelCheckpoint.
 struct ModelCheckpointOptions {
   /// For `save_best_only`: one of the logs. A name that they lack is an error.
   std::string monitor = "val_loss";
@@ -30,7 +31,7 @@ class ModelCheckpoint : public CallbackOf<ModelCheckpoint> {
   /// `filepath` may hold the logs, and `epoch` and `batch` from 1: "{epoch:02d}-{loss:.3f}.keras".
   explicit ModelCheckpoint(const FilePath& filepath, ModelCheckpointOptions options = {});
 
-  /// It lasts from one `fit` to the next.
+  /// The value to beat, with `save_best_only`. It lasts from one `fit` to the next.
   std::optional<double> best() const { return state_->best; }
 
   void on_train_begin() const override;
@@ -52,6 +53,7 @@ class ModelCheckpoint : public CallbackOf<ModelCheckpoint> {
   Shared<State> state_;
 };
 
+/// Options of BackupAndRestore.
 struct BackupAndRestoreOptions {
   /// With a number of batches, it saves at the end of each epoch as well.
   Frequency save_freq = "epoch";

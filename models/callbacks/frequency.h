@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 namespace cornu {
 
@@ -10,6 +11,7 @@ namespace cornu {
 class Frequency {
  public:
   Frequency(const char* name);
+  Frequency(const std::string& name) : Frequency(name.c_str()) {}
   template <std::integral T>
   Frequency(T batches) : batches_(checked(static_cast<std::int64_t>(batches))) {}
 

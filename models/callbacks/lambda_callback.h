@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The hooks of a LambdaCallback. Any may be left out.
 struct LambdaCallbackOptions {
   std::function<void(std::int64_t epoch)> on_epoch_begin = {};
   std::function<void(std::int64_t epoch, Logs& logs)> on_epoch_end = {};

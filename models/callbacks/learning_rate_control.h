@@ -7,10 +7,9 @@
 
 #include <cornu/models/callbacks/callback.h>
 
-// Both put "learning_rate" in the logs. Neither works with an optimizer that has a schedule.
-
 namespace cornu {
 
+/// Options of ReduceLROnPlateau.
 struct ReduceLROnPlateauOptions {
   /// One of the logs. A name that they lack is an error.
   std::string monitor = "val_loss";
@@ -27,7 +26,8 @@ struct ReduceLROnPlateauOptions {
   double min_lr = 0.0;
 };
 
-/// Multiplies the learning rate by `factor` once a measure has stopped improving.
+/// Multiplies the learning rate by `factor` once a measure has stopped improving. It puts
+/// "learning_rate" in the logs, and refuses an optimizer that has a schedule.
 class ReduceLROnPlateau : public CallbackOf<ReduceLROnPlateau> {
  public:
   explicit ReduceLROnPlateau(ReduceLROnPlateauOptions options = {});
@@ -48,11 +48,13 @@ class ReduceLROnPlateau : public CallbackOf<ReduceLROnPlateau> {
   Shared<State> state_;
 };
 
+/// Options of LearningRateScheduler.
 struct LearningRateSchedulerOptions {
   int verbose = 0;
 };
 
-/// Sets the learning rate as each epoch begins.
+/// Sets the learning rate as each epoch begins. It puts "learning_rate" in the logs, and refuses an
+/// optimizer that has a schedule.
 class LearningRateScheduler : public CallbackOf<LearningRateScheduler> {
  public:
   /// Gives the new rate, from the epoch and the rate so far.

@@ -10,6 +10,7 @@
 
 namespace cornu {
 
+/// Options of CSVLogger.
 struct CSVLoggerOptions {
   /// One character.
   std::string separator = ",";
@@ -41,6 +42,7 @@ class CSVLogger : public CallbackOf<CSVLogger> {
   Shared<State> state_;
 };
 
+/// Options of TensorBoard.
 struct TensorBoardOptions {
   FilePath log_dir = "logs";
   bool write_steps_per_second = false;

@@ -9,6 +9,7 @@
 
 namespace cornu {
 
+/// Options of EarlyStopping.
 struct EarlyStoppingOptions {
   /// One of the logs. A name that they lack is an error.
   std::string monitor = "val_loss";
@@ -31,10 +32,11 @@ class EarlyStopping : public CallbackOf<EarlyStopping> {
  public:
   explicit EarlyStopping(EarlyStoppingOptions options = {});
 
-  // Of the latest `fit`.
+  /// The best value of the latest `fit`. NaN is never the best.
   std::optional<double> best() const { return state_->best; }
+  /// The epoch that had it, from 0.
   std::int64_t best_epoch() const { return state_->best_epoch; }
-  /// 0 unless it stopped the training.
+  /// The epoch after which it stopped the training, from 0. It is 0 if it did not.
   std::int64_t stopped_epoch() const { return state_->stopped_epoch; }
 
   void on_train_begin() const override;
@@ -56,6 +58,7 @@ class EarlyStopping : public CallbackOf<EarlyStopping> {
   Shared<State> state_;
 };
 
+/// Options of TerminateOnNaN.
 struct TerminateOnNaNOptions {
   /// Whether to throw a ValueError, and not merely stop.
   bool raise_error = false;
@@ -68,7 +71,7 @@ class TerminateOnNaN : public CallbackOf<TerminateOnNaN> {
   explicit TerminateOnNaN(const TerminateOnNaNOptions& options = {}) : options_(options) {}
 
   /// What it said when it stopped the latest `fit`. Empty if it did not.
-  const std::string& report() const { return *report_; }
+  std::string report() const { return *report_; }
 
   void on_train_begin() const override;
   void on_train_batch_end(std::int64_t batch, const BatchLogs& logs) const override;

@@ -13,6 +13,7 @@ namespace internal {
 struct StreamState;
 }
 
+/// Options of Stream.
 struct StreamOptions {
   /// The inputs that arrive piece by piece along axis 1. The rest are side inputs, given whole to
   /// each call. By default, those whose axis 1 is open. If there is none, the first of rank 3 or
@@ -34,12 +35,16 @@ class Stream {
   Tensor step(const Tensors& inputs) const;
   /// Takes one step or more: sequences are (batch, steps, ...).
   Tensor chunk(const Tensors& inputs) const;
-  /// The same two, for a model with several outputs.
+  ///@{
+  /// `step` and `chunk`, for a model with several outputs.
   Tensors step_outputs(const Tensors& inputs) const;
   Tensors chunk_outputs(const Tensors& inputs) const;
-  /// The same two, writing into `outputs`. See `Model::predict_into`.
+  ///@}
+  ///@{
+  /// `step` and `chunk`, writing into `outputs`. See `Model::predict_into`.
   void step_into(const InputBuffers& inputs, const OutputBuffers& outputs) const;
   void chunk_into(const InputBuffers& inputs, const OutputBuffers& outputs) const;
+  ///@}
 
   /// Makes it ready for real time. From then on `step_into`, `chunk_into` and `reset_states` run on
   /// the calling thread, and never allocate, lock or call the system, for batches of up to
@@ -51,6 +56,7 @@ class Stream {
 
   /// Copies of the states, on the CPU, with names such as "lstm/state_h".
   Tensors states() const;
+  /// The same for `rows` alone.
   Tensors states(const std::vector<std::int64_t>& rows) const;
   /// Takes all the states by position, or some by name. Given all, it may change the batch size.
   /// They take the place of any `initial_state` in the model.
@@ -59,9 +65,11 @@ class Stream {
   void set_states(const Tensors& states, const std::vector<std::int64_t>& rows) const;
   /// Starts afresh, at any batch size.
   void reset_states() const;
+  ///@{
   /// Starts `rows` afresh, and leaves the others be.
   void reset_states(const std::vector<std::int64_t>& rows) const;
   void reset_states(std::initializer_list<Integer> rows) const;
+  ///@}
 
   /// A stream that goes on from here by itself. Unless it is prepared, this is cheaper than making
   /// a new one.

@@ -8,6 +8,7 @@
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/data/internal/source.h>
 #include <cornu/models/internal/model_state.h>
+#include <cornu/models/training/internal/class_weight.h>
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/fit_loop.h>
 #include <cornu/models/training/internal/preflight.h>
@@ -22,8 +23,8 @@ namespace {
 void check_fit_options(const FitOptions& options) {
   check_positive(options.validation_batch_size.value_or(1), "validation_batch_size");
   check_positive(options.validation_steps.value_or(1), "validation_steps");
-  check_positive(options.validation_freq.every.value_or(1), "validation_freq");
-  for (const std::int64_t epoch : options.validation_freq.epochs) {
+  check_positive(options.validation_freq.every().value_or(1), "validation_freq");
+  for (const std::int64_t epoch : options.validation_freq.epochs()) {
     check_positive(epoch, "Each epoch of validation_freq");
   }
   if (options.epochs < 0) fail("epochs must be at least 0, but is {}.", options.epochs);
@@ -34,10 +35,7 @@ void check_fit_options(const FitOptions& options) {
     fail("validation_split must be at least 0 and less than 1, but is {}.",
          options.validation_split);
   }
-  for (const auto& [label, weight] : options.class_weight) {
-    if (!std::isfinite(weight))
-      fail("class_weight must be finite, but is {} for {}.", weight, label);
-  }
+  check_class_weight(options.class_weight);
 }
 
 FeedOptions training_feed(const FitOptions& options) {
@@ -58,7 +56,8 @@ FeedOptions validation_feed(const FitOptions& options, bool has_own_batches = fa
 }
 
 std::optional<Feed> given_validation(const FitOptions& options) {
-  const auto& [samples, dataset] = options.validation_data;
+  const Batch& samples = options.validation_data.samples();
+  const Dataset& dataset = options.validation_data.dataset();
   if (!dataset.defined() && samples.x.empty() && samples.y.empty()) return std::nullopt;
   if (options.validation_split > 0) {
     log_at(LogLevel::warning, "validation_data takes the place of validation_split.");

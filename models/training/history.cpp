@@ -66,7 +66,7 @@ std::ostream& operator<<(std::ostream& stream, const Logs& logs) {
   return stream << to_string(logs);
 }
 
-const std::vector<double>& History::operator[](std::string_view name) const {
+const std::vector<double>& History::operator[](std::string_view name) const& {
   if (!contains(name)) refuse_name(name, names_);
   return series_[position_of(name, names_)];
 }

@@ -16,6 +16,7 @@
 
 namespace cornu {
 
+/// Options of `Model::compile`.
 struct CompileOptions {
   AnyOptimizer optimizer = "rmsprop";
   /// One loss serves every output. An output with `{}`, or that is not named, has none.
@@ -25,32 +26,51 @@ struct CompileOptions {
   /// They take no notice of `sample_weight`. For one output, `{"mae", "mse"}`. For several,
   /// `{{"mae", "mse"}, {"accuracy"}}` or `{{"label", {"accuracy"}}}`.
   PerOutput<Metrics> metrics = {};
+  /// Metrics that do weigh each sample by its `sample_weight`.
   PerOutput<Metrics> weighted_metrics = {};
   /// Whether a "mixed_float16" model puts its optimizer in a LossScaleOptimizer.
   bool auto_scale_loss = true;
 };
 
 /// What to evaluate on after an epoch: `{x, y}`, `{x, y, sample_weight}` or a Dataset.
-struct ValidationData {
+class ValidationData {
+ public:
+  /// None.
   ValidationData() = default;
   ValidationData(Tensors x, Tensors y = {}, Tensors sample_weight = {})
-      : samples{std::move(x), std::move(y), std::move(sample_weight)} {}
-  ValidationData(Dataset batches) : dataset(std::move(batches)) {}
+      : samples_{std::move(x), std::move(y), std::move(sample_weight)} {}
+  ValidationData(Dataset dataset) : dataset_(std::move(dataset)) {}
 
-  Batch samples;
-  Dataset dataset;
+  /// Empty unless it was made from tensors.
+  const Batch& samples() const { return samples_; }
+  /// Undefined unless it was made from one.
+  const Dataset& dataset() const { return dataset_; }
+
+ private:
+  Batch samples_;
+  Dataset dataset_;
 };
 
 /// When to validate: after every nth epoch, `2`, or after those listed, from 1: `{1, 2, 10}`.
-struct ValidationFreq {
-  ValidationFreq(std::int64_t nth) : every(nth) {}
-  ValidationFreq(std::initializer_list<std::int64_t> listed) : epochs(listed) {}
-  ValidationFreq(std::vector<std::int64_t> listed) : epochs(std::move(listed)) {}
+class ValidationFreq {
+ public:
+  /// After every epoch.
+  ValidationFreq() : every_(1) {}
+  ValidationFreq(std::int64_t every) : every_(every) {}
+  ValidationFreq(std::initializer_list<std::int64_t> epochs) : epochs_(epochs) {}
+  ValidationFreq(std::vector<std::int64_t> epochs) : epochs_(std::move(epochs)) {}
 
-  std::optional<std::int64_t> every;
-  std::vector<std::int64_t> epochs;
+  /// Nothing if the epochs are listed.
+  std::optional<std::int64_t> every() const { return every_; }
+  /// Empty unless they are.
+  const std::vector<std::int64_t>& epochs() const { return epochs_; }
+
+ private:
+  std::optional<std::int64_t> every_;
+  std::vector<std::int64_t> epochs_;
 };
 
+/// Options of `Model::fit`.
 struct FitOptions {
   /// By default 32, or what divides tensors into `steps_per_epoch`. Not for a batched Dataset.
   std::optional<std::int64_t> batch_size = {};
@@ -78,8 +98,7 @@ struct FitOptions {
   ValidationFreq validation_freq = 1;
 };
 
-// These have the meanings that they have for `fit`.
-
+/// Options of `Model::evaluate`. They mean what those of `fit` do.
 struct EvaluateOptions {
   std::optional<std::int64_t> batch_size = {};
   int verbose = 1;
@@ -88,10 +107,22 @@ struct EvaluateOptions {
   std::vector<AnyCallback> callbacks = {};
 };
 
+/// Options of `Model::predict`, which shows no progress.
 struct PredictOptions {
   std::optional<std::int64_t> batch_size = {};
   std::optional<std::int64_t> steps = {};
   std::vector<AnyCallback> callbacks = {};
+};
+
+/// Options of `Model::train_on_batch`. They mean what those of `fit` do.
+struct TrainOnBatchOptions {
+  Tensors sample_weight = {};
+  std::map<std::int64_t, double> class_weight = {};
+};
+
+/// Options of `Model::test_on_batch`.
+struct TestOnBatchOptions {
+  Tensors sample_weight = {};
 };
 
 }  // namespace cornu

@@ -10,13 +10,16 @@
 
 namespace cornu {
 
+namespace detail {
 template <class T>
-struct Named {
-  Named(std::string output, T its_value) : name(std::move(output)), value(std::move(its_value)) {}
+struct NamedValue {
+  NamedValue(std::string output, T its_value)
+      : name(std::move(output)), value(std::move(its_value)) {}
 
   std::string name;
   T value;
 };
+}  // namespace detail
 
 /// One value, or a value for each of a model's outputs: by position, `{"mse", "mae"}`, or by name,
 /// `{{"price", "mse"}, {"age", "mae"}}`.
@@ -32,8 +35,8 @@ class PerOutput : public std::vector<T> {
   PerOutput(const std::vector<U>& values) : std::vector<T>(values.begin(), values.end()) {}
   // A template, so that a list which could be read either way is read by position.
   template <class = void>
-  PerOutput(std::initializer_list<Named<T>> values) {
-    for (const Named<T>& entry : values) add(entry.name, entry.value);
+  PerOutput(std::initializer_list<detail::NamedValue<T>> values) {
+    for (const detail::NamedValue<T>& entry : values) add(entry.name, entry.value);
   }
 
   /// Appends the value for the output of that name.

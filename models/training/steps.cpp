@@ -1,6 +1,8 @@
 // What a model does with one batch.
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
 #include <utility>
 
 #include <cornu/framework/gradients.h>
@@ -12,6 +14,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/models/model.h>
+#include <cornu/models/training/internal/class_weight.h>
 #include <cornu/models/training/internal/compilation.h>
 #include <cornu/models/training/internal/inputs.h>
 #include <cornu/models/training/internal/ranks.h>
@@ -47,8 +50,9 @@ void for_output(const Compilation& compilation, std::size_t output, const Action
 }
 
 Logs run_one_batch(const Model& model, internal::Step step, const Batch& given,
-                   std::string_view verb) {
+                   std::string_view verb, const std::map<std::int64_t, double>& class_weight = {}) {
   Compilation& compilation = compilation_of(model, verb);
+  internal::check_class_weight(class_weight);
   const Batch batch = internal::checked_batch(given);
   const internal::ContextScope threads(internal::capped_context(model.max_threads()));
   const internal::BackendScope beside_model(internal::LayerAccess::backend(model));
@@ -56,15 +60,15 @@ Logs run_one_batch(const Model& model, internal::Step step, const Batch& given,
   compilation.reset_logs();
   return internal::on_all_ranks([&] {
     internal::agree_on_model(model, batch.x, INT64_MAX);
-    internal::run_step(model, step, batch);
+    internal::run_step(model, step, internal::weighted_by_class(batch, class_weight, model));
     return compilation_of(model, verb).logs();
   });
 }
 
 }  // namespace
 
-Tensor Model::compute_loss(const Batch& batch, const Tensors& y_pred) const {
-  if (whole_) return whole_->compute_loss(batch, y_pred);
+Tensor Model::compute_loss(const Batch& batch, const Tensors& y_pred, bool training) const {
+  if (whole_) return whole_->compute_loss(batch, y_pred, training);
   const internal::ProfileSpan profiled(Profile::Part::loss);
   Compilation& compilation = compilation_of(*this, "compute_loss");
   if (!compilation.lost_loss.empty()) {
@@ -141,7 +145,7 @@ void Model::train_step(const Batch& batch) const {
   const Tensors gradients = grad(
       [&] {
         y_pred = outputs(batch.x, {.training = true});
-        loss = compute_loss(batch, y_pred);
+        loss = compute_loss(batch, y_pred, /*training=*/true);
         return updater->scale_loss(loss);
       },
       trained);
@@ -155,7 +159,7 @@ void Model::test_step(const Batch& batch) const {
   if (whole_) return whole_->test_step(batch);
   run_pending_checks(compilation_of(*this, "test_step"));
   const Tensors y_pred = outputs(batch.x, {.training = false});
-  track("loss", compute_loss(batch, y_pred), rows_of(batch));
+  track("loss", compute_loss(batch, y_pred, /*training=*/false), rows_of(batch));
   compute_metrics(batch, y_pred);
 }
 
@@ -163,12 +167,15 @@ Tensors Model::predict_step(const Tensors& x) const {
   return whole_ ? whole_->predict_step(x) : outputs(x, {.training = false});
 }
 
-Logs Model::train_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight) const {
-  return run_one_batch(*this, &Model::train_step, {x, y, sample_weight}, "train_on_batch");
+Logs Model::train_on_batch(const Tensors& x, const Tensors& y,
+                           const TrainOnBatchOptions& options) const {
+  return run_one_batch(*this, &Model::train_step, {x, y, options.sample_weight}, "train_on_batch",
+                       options.class_weight);
 }
 
-Logs Model::test_on_batch(const Tensors& x, const Tensors& y, const Tensors& sample_weight) const {
-  return run_one_batch(*this, &Model::test_step, {x, y, sample_weight}, "test_on_batch");
+Logs Model::test_on_batch(const Tensors& x, const Tensors& y,
+                          const TestOnBatchOptions& options) const {
+  return run_one_batch(*this, &Model::test_step, {x, y, options.sample_weight}, "test_on_batch");
 }
 
 }  // namespace cornu

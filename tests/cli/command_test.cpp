@@ -304,7 +304,7 @@ TEST_F(Command, TrainsAModelWithSeveralInputsAndOutputs) {
   ASSERT_TRUE(
       succeeded(fit(flags + " --target w.npy --sample-weight y.npy --sample-weight w.npy")));
   model.compile({.loss = {"mse", "mae"}});
-  model.train_on_batch({x_, y_}, {y_, weights}, {y_, weights});
+  model.train_on_batch({x_, y_}, {y_, weights}, {.sample_weight = {y_, weights}});
   expect_weights("o.keras", model);
   EXPECT_THAT(read_file(folder_ / "h.csv"), HasSubstr("epoch,loss,p_loss,p_mse,q_loss,q_mse,"));
 }

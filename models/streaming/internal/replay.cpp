@@ -13,8 +13,6 @@ namespace cornu::internal {
 
 namespace {
 
-void append(Tensors& to, const Tensors& more) { to.insert(to.end(), more.begin(), more.end()); }
-
 bool are_alike(const Tensor& a, const Tensor& b) {
   return a.shape() == b.shape() && a.dtype() == b.dtype();
 }
@@ -83,7 +81,7 @@ Tensors arguments_for(const StreamPlan& stream, const Tensors& inputs,
                       const std::vector<Memory>& memories, std::int64_t rows, bool starting) {
   Tensors all = inputs;
   all.set_names({});
-  append(all, flattened(memories));
+  for (const Tensor& state : flattened(memories)) all.push_back(state);
   for (const StreamPlan::Call& call : stream.calls) {
     if (starting && call.takes_initial_state) all.push_back(ones({rows}, DType::bool_));
   }
@@ -116,7 +114,7 @@ RecordedCall record_chunk(const StreamPlan& stream, const Tensors& inputs,
     if (!std::equal(before.begin(), before.end(), after.begin(), after.end(), are_alike)) {
       abandon_plan("changes the shape or the dtype of a state");
     }
-    append(results, after);
+    results.insert(results.end(), after.begin(), after.end());
     return results;
   };
   return record_plan(arguments_for(stream, inputs, memories, size.rows, starting), use, body);

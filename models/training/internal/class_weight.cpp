@@ -20,6 +20,13 @@ Tensor classes_of(const Tensor& y, const Model& model) {
 
 }  // namespace
 
+void check_class_weight(const std::map<std::int64_t, double>& class_weight) {
+  for (const auto& [label, weight] : class_weight) {
+    if (!std::isfinite(weight))
+      fail("class_weight must be finite, but is {} for {}.", weight, label);
+  }
+}
+
 Batch weighted_by_class(Batch batch, const std::map<std::int64_t, double>& class_weight,
                         const Model& model) {
   if (class_weight.empty()) return batch;

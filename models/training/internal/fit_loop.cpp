@@ -152,8 +152,8 @@ void FitLoop::train_batch(Batch batch) {
 }
 
 bool FitLoop::validates_now() const {
-  const auto& [every, listed] = options_.validation_freq;
-  if (every) return (epoch_ + 1) % *every == 0;
+  if (const auto every = options_.validation_freq.every()) return (epoch_ + 1) % *every == 0;
+  const std::vector<std::int64_t>& listed = options_.validation_freq.epochs();
   return std::find(listed.begin(), listed.end(), epoch_ + 1) != listed.end();
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <cornu/cornu.h>
 #include <cornu/framework/internal/tensor_impl.h>
@@ -103,8 +104,34 @@ TEST_F(Fit, TrainOnBatchIsOneStepAndLogsThatBatchAlone) {
   compile(1.0 / 64);
   EXPECT_NEAR(model.train_on_batch(x, y)["loss"], 28.5, 1e-5);
   EXPECT_NEAR(w(), 1 + 57.0 / 64, 1e-6);
-  EXPECT_NEAR(model.train_on_batch(x, y, zeros({10}))["mae"], 4.5 * 7 / 64, 1e-6);
+  EXPECT_NEAR(model.train_on_batch(x, y, {.sample_weight = zeros({10})})["mae"], 4.5 * 7 / 64,
+              1e-6);
   EXPECT_NEAR(w(), 1 + 57.0 / 64, 1e-6);
+}
+
+TEST_F(Fit, TrainOnBatchWeighsClasses) {
+  compile(1.0 / 64);
+  // The sample 9 has the target 18, and 81 of the squared errors.
+  EXPECT_NEAR(model.train_on_batch(x, y, {.class_weight = {{18, 3.0}}})["loss"], 28.5 + 16.2, 1e-4);
+  EXPECT_TRUE(throws<ValueError>(
+      [&] {
+        model.train_on_batch(x, y, {.class_weight = {{0, HUGE_VAL}}});
+      },
+      {"class_weight must be finite"}));
+}
+
+TEST_F(Fit, ValidatesAfterEveryEpochIfTheFrequencyIsLeftEmpty) {
+  compile(0.01);
+  const History history = model.fit(
+      x, y, {.epochs = 2, .verbose = 0, .validation_data = {x, y}, .validation_freq = {}});
+  EXPECT_EQ(history["val_loss"].size(), 2);
+}
+
+TEST_F(Fit, WhatATemporaryHistoryGivesOutlivesIt) {
+  compile(0.01);
+  const Values& losses = model.fit(x, y, {.verbose = 0})["loss"];
+  ASSERT_EQ(losses.size(), 1);
+  EXPECT_NEAR(losses[0], 28.5, 1e-5);
 }
 
 TEST_F(Fit, RefusesBadInputBeforeTheFirstStep) {

@@ -210,8 +210,8 @@ struct Doubling : ModelOf<Doubling> {
   Tensors call_all(const Tensors& inputs, const CallOptions& /*options*/) const override {
     return {{"once", line(inputs)}, {"twice", 2 * line(inputs)}};
   }
-  Tensor compute_loss(const Batch& batch, const Tensors& y_pred) const override {
-    return ModelOf::compute_loss(batch, y_pred) + 10;
+  Tensor compute_loss(const Batch& batch, const Tensors& y_pred, bool training) const override {
+    return ModelOf::compute_loss(batch, y_pred, training) + (training ? 10 : 20);
   }
 };
 
@@ -228,6 +228,7 @@ TEST(OwnStep, ASubclassGetsItsOutputsAndItsChecksFromItsFirstBatch) {
   EXPECT_EQ(to_string(model.fit(x, y, {.verbose = 0}).logs().at(0)),
             "loss: 12.0000 - twice_mse: 4.0000");
   EXPECT_EQ(model.line.kernel().item(), 0.5);
+  EXPECT_EQ(model.test_on_batch(x, y)["loss"], 1 + 20);
 }
 
 TEST(Augmentation, IsNewForEachElementStageAndPassButTheSameInEachValidation) {

@@ -116,7 +116,7 @@ std::string train_with_backup(const std::string& kind, const std::string& folder
     history = model.fit(x, y, options);
   } else {
     options.steps_per_epoch = 5;  // So passes end in the middle of epochs.
-    const Batch held_out = options.validation_data.samples;
+    const Batch held_out = options.validation_data.samples();
     options.validation_data =
         Dataset::from_tensors(held_out.x, held_out.y).batch(2).map(shaking(SeedGenerator(6)));
     history = model.fit(noisy_dataset(x, y).repeat(), options);
