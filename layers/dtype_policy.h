@@ -18,6 +18,7 @@ class DTypePolicy {
   /// A dtype's name, or "mixed_float16" or "mixed_bfloat16", whose weights are float32.
   DTypePolicy(std::string_view name);
   DTypePolicy(const char* name) : DTypePolicy(std::string_view(name)) {}
+  DTypePolicy(const std::string& name) : DTypePolicy(std::string_view(name)) {}
 
   DType compute_dtype() const { return compute_; }
   DType variable_dtype() const { return variable_; }

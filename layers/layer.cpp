@@ -9,6 +9,7 @@
 #include <cornu/framework/internal/plain_text.h>
 #include <cornu/layers/internal/layer_access.h>
 #include <cornu/layers/internal/layer_call.h>
+#include <cornu/layers/internal/layer_rules.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/internal/node.h>
 
@@ -83,8 +84,7 @@ void Layer::build_all(const std::vector<Shape>& inputs) const { build(inputs.at(
 
 Tensors Layer::call_all(const Tensors& inputs, const CallOptions& options) const {
   if (inputs.size() != 1) fail("{} takes one input, but got {}.", label(), inputs.size());
-  if (!options.initial_state.empty())
-    fail("{} has no state, so it takes no initial_state.", label());
+  refuse_initial_state(*this, options);
   return call(inputs.front());
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <cornu/framework/object.h>
@@ -22,17 +23,20 @@ class LayerCall;
 struct LayerAccess;
 }  // namespace internal
 
-/// What every layer has. Each layer's own options end with the first three of these.
+/// What every layer has. Most layers' own options end with the last three of these.
 struct LayerOptions {
+  /// A penalty on each result, divided by the batch size.
+  AnyRegularizer activity_regularizer = {};
+  /// By default the class name in snake case, numbered if it is taken.
   std::string name = {};
   bool trainable = true;
   DTypePolicy dtype = {};
-  /// A penalty on each result, divided by the batch size.
-  AnyRegularizer activity_regularizer = {};
 
+  /// Picks these fields out of a layer's own options, which may lack `activity_regularizer`.
   template <class Options>
   static LayerOptions from(const Options& options) {
-    LayerOptions common{options.name, options.trainable, options.dtype};
+    LayerOptions common{
+        .name = options.name, .trainable = options.trainable, .dtype = options.dtype};
     if constexpr (requires { options.activity_regularizer; })
       common.activity_regularizer = options.activity_regularizer;
     return common;
@@ -132,6 +136,7 @@ class Layer : public Object {
   virtual bool takes_keyword(std::string_view /*keyword*/) const { return false; }
   /// Whether, at inference and for inputs of this rank, each step (axis 1) of the results depends
   /// on that step of the inputs alone. A Stream can then run the layer on part of a sequence.
+  /// A subclass of a concrete layer does not inherit the answer, but may ask its base for it.
   virtual bool works_step_by_step(int /*rank*/) const { return false; }
   /// Whether floating inputs are cast to `compute_dtype` and moved to `device` before the call.
   virtual bool casts_inputs() const { return true; }
@@ -163,15 +168,32 @@ class Layer : public Object {
   Shared<internal::LayerState> state_;
 };
 
-/// The base of a concrete layer. It supplies sharing, and refuses slicing.
+namespace detail {
+
+/// Stands between a concrete layer and its subclass, whose `call` may mix the steps.
+template <class Base>
+class Subclassed : public Base {
+ protected:
+  using Base::Base;
+
+  bool works_step_by_step(int /*rank*/) const override { return false; }
+};
+
+template <class Base>
+using LayerBase = std::conditional_t<std::is_abstract_v<Base>, Base, Subclassed<Base>>;
+
+}  // namespace detail
+
+/// The base of a concrete layer. It supplies sharing, and refuses slicing. `Base` may be another
+/// concrete layer, as in `LayerOf<YourDense, Dense>`, whose constructors it then offers.
 template <class Derived, class Base = Layer>
-class LayerOf : public Implements<Derived, Base> {
+class LayerOf : public Implements<Derived, detail::LayerBase<Base>> {
  public:
   /// A layer with the same options and its own copy of the weights.
   Derived clone() const { return *this->clone_layer().template get_if<Derived>(); }
 
  protected:
-  using Implements<Derived, Base>::Implements;
+  using Implements<Derived, detail::LayerBase<Base>>::Implements;
 };
 
 }  // namespace cornu

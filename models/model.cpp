@@ -54,7 +54,7 @@ Tensors run_graph(const Graph& graph, const Tensors& inputs, std::optional<bool>
 
 /// What a Sequential with no Input takes, if `first` is its first layer.
 DType input_dtype_for(const AnyLayer& first) {
-  if (const auto* lookup = first.get_if<IndexLookup>()) {
+  if (const auto* lookup = first.get_if<detail::IndexLookup>()) {
     const LookupRules& rules = LookupAccess::vocabulary(*lookup).rules;
     return rules.integers || rules.invert ? DType::int64 : DType::string;
   }

@@ -22,16 +22,17 @@ Tensor pair_sums(const Tensor& query, const Tensor& key) {
 
 }  // namespace
 
-void ScoredAttention::describe(Fields& fields) {
+void detail::ScoredAttention::describe(Fields& fields) {
   describe_fraction(fields, "dropout", dropout_);
   describe_recent(fields, "seed", seed_, seed_.has_value());
 }
 
-void ScoredAttention::configured() {
+void detail::ScoredAttention::configured() {
   if (dropout_ > 0.0) draws_ = SeedGenerator(seed_);
 }
 
-void ScoredAttention::check_inputs(const Tensors& inputs, const CallOptions& options) const {
+void detail::ScoredAttention::check_inputs(const Tensors& inputs,
+                                           const CallOptions& options) const {
   check_attention_inputs(*this, inputs, options);
   const Shape &query = inputs.front().shape(), &key = inputs.back().shape();
   if (!may_agree(query.back(), key.back())) {
@@ -42,7 +43,7 @@ void ScoredAttention::check_inputs(const Tensors& inputs, const CallOptions& opt
   }
 }
 
-Tensors ScoredAttention::call_all(const Tensors& inputs, const CallOptions& options) const {
+Tensors detail::ScoredAttention::call_all(const Tensors& inputs, const CallOptions& options) const {
   const AttentionSources in(inputs, options);
   const DType dtype = compute_dtype();
   Tensor logits = scores(cast(in.query, dtype), cast(in.key, dtype));

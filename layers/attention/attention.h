@@ -11,6 +11,8 @@
 
 namespace cornu {
 
+namespace detail {
+
 /// What Attention and AdditiveAttention share: the values are averaged with the softmax of a score
 /// for each query and key.
 ///
@@ -41,6 +43,8 @@ class ScoredAttention : public Layer {
   Seed draws_;
 };
 
+}  // namespace detail
+
 struct AttentionOptions {
   /// Whether to learn one factor for the scores.
   bool use_scale = false;
@@ -54,16 +58,17 @@ struct AttentionOptions {
 };
 
 /// Luong's attention. The scores are not divided by the root of the number of features.
-class Attention : public LayerOf<Attention, ScoredAttention> {
+class Attention : public LayerOf<Attention, detail::ScoredAttention> {
  public:
   explicit Attention(const AttentionOptions& options = {});
 
  protected:
   void describe(Fields& fields) override;
   void build(const Shape& query) const override;
-  Tensor scores(const Tensor& query, const Tensor& key) const override;
 
  private:
+  Tensor scores(const Tensor& query, const Tensor& key) const override;
+
   bool use_scale_;
   std::string score_mode_;
   Weight scale_;
@@ -81,7 +86,7 @@ struct AdditiveAttentionOptions {
 };
 
 /// Bahdanau's attention, whose score is sum(scale * tanh(query + key)).
-class AdditiveAttention : public LayerOf<AdditiveAttention, ScoredAttention> {
+class AdditiveAttention : public LayerOf<AdditiveAttention, detail::ScoredAttention> {
  public:
   explicit AdditiveAttention(const AdditiveAttentionOptions& options = {});
 
@@ -89,9 +94,10 @@ class AdditiveAttention : public LayerOf<AdditiveAttention, ScoredAttention> {
   void describe(Fields& fields) override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
   void build(const Shape& query) const override;
-  Tensor scores(const Tensor& query, const Tensor& key) const override;
 
  private:
+  Tensor scores(const Tensor& query, const Tensor& key) const override;
+
   bool use_scale_;
   Weight scale_;
 };

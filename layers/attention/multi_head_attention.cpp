@@ -27,10 +27,11 @@ Tensor project(const AnyLayer& projection, const Tensor& x) {
 
 }  // namespace
 
-ProjectedAttention::ProjectedAttention(const Heads& heads, const MultiHeadAttentionOptions& options)
+detail::ProjectedAttention::ProjectedAttention(const Heads& heads,
+                                               const MultiHeadAttentionOptions& options)
     : Layer(LayerOptions::from(options)), heads_(heads), options_(options) {}
 
-void ProjectedAttention::describe(Fields& fields) {
+void detail::ProjectedAttention::describe(Fields& fields) {
   describe_fraction(fields, "dropout", options_.dropout);
   fields.option("use_bias", options_.use_bias);
   describe_recent(fields, "use_gate", options_.use_gate, options_.use_gate);
@@ -48,12 +49,12 @@ void ProjectedAttention::describe(Fields& fields) {
   fields.harmless("flash_attention");
 }
 
-void ProjectedAttention::configured() {
+void detail::ProjectedAttention::configured() {
   LayerAccess::state(*this).activity_regularizer = {};  // The projections apply it instead.
   if (options_.dropout > 0.0) draws_ = SeedGenerator(options_.seed);
 }
 
-Shape ProjectedAttention::attended_axes(const Shape& query) const {
+Shape detail::ProjectedAttention::attended_axes(const Shape& query) const {
   Shape axes = named_axes(*this, "attention_axes", options_.attention_axes, query);
   if (options_.attention_axes.empty()) {
     for (int axis = 1; axis < query.rank() - 1; ++axis) axes.push_back(axis);
@@ -67,7 +68,8 @@ Shape ProjectedAttention::attended_axes(const Shape& query) const {
   return axes;
 }
 
-void ProjectedAttention::check_inputs(const Tensors& inputs, const CallOptions& options) const {
+void detail::ProjectedAttention::check_inputs(const Tensors& inputs,
+                                              const CallOptions& options) const {
   check_attention_inputs(*this, inputs, options);
   attended_axes(inputs[0].shape());
   const auto check_features = [&](const Tensor& x, const AnyLayer& projection) {
@@ -79,8 +81,9 @@ void ProjectedAttention::check_inputs(const Tensors& inputs, const CallOptions& 
   check_features(inputs.back(), projections_->key);
 }
 
-AnyLayer ProjectedAttention::projection(const std::string& name, const Shape& input, int taken,
-                                        const Shape& made, const char* activation) const {
+AnyLayer detail::ProjectedAttention::projection(const std::string& name, const Shape& input,
+                                                int taken, const Shape& made,
+                                                const char* activation) const {
   const std::string from = std::string("ab").substr(0, taken);
   const std::string to = std::string("cdefghij").substr(0, made.rank());
   const EinsumDense dense(text("...{0},{0}{1}->...{1}", from, to), made,
@@ -100,7 +103,7 @@ AnyLayer ProjectedAttention::projection(const std::string& name, const Shape& in
   return dense;
 }
 
-void ProjectedAttention::build_all(const std::vector<Shape>& inputs) const {
+void detail::ProjectedAttention::build_all(const std::vector<Shape>& inputs) const {
   if (inputs.size() < 2) fail("{} needs the shapes of a query and a value to be built.", label());
   const Shape &query = inputs[0], &value = inputs[1], &key = inputs.back();
   const std::int64_t value_dim = options_.value_dim.value_or(heads_.key_dim);
@@ -124,7 +127,8 @@ void ProjectedAttention::build_all(const std::vector<Shape>& inputs) const {
   *projections_ = made;
 }
 
-Tensors ProjectedAttention::call_all(const Tensors& inputs, const CallOptions& options) const {
+Tensors detail::ProjectedAttention::call_all(const Tensors& inputs,
+                                             const CallOptions& options) const {
   const AttentionSources in(inputs, options);
   const HeadLayout layout(in.query.rank(), attended_axes(in.query.shape()));
   const double scale = 1.0 / std::sqrt(static_cast<double>(heads_.key_dim));

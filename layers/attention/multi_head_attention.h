@@ -41,6 +41,8 @@ struct MultiHeadAttentionOptions {
   DTypePolicy dtype = {};
 };
 
+namespace detail {
+
 /// What MultiHeadAttention and GroupQueryAttention share: scaled dot-product attention between
 /// projections of the inputs.
 ///
@@ -95,8 +97,10 @@ class ProjectedAttention : public Layer {
   Shared<Projections> projections_;
 };
 
+}  // namespace detail
+
 /// The attention of the Transformer.
-class MultiHeadAttention : public LayerOf<MultiHeadAttention, ProjectedAttention> {
+class MultiHeadAttention : public LayerOf<MultiHeadAttention, detail::ProjectedAttention> {
  public:
   MultiHeadAttention(Integer num_heads, Integer key_dim,
                      const MultiHeadAttentionOptions& options = {});
@@ -126,7 +130,7 @@ struct GroupQueryAttentionOptions {
 };
 
 /// Multi-head attention in which neighbouring query heads share their keys and values.
-class GroupQueryAttention : public LayerOf<GroupQueryAttention, ProjectedAttention> {
+class GroupQueryAttention : public LayerOf<GroupQueryAttention, detail::ProjectedAttention> {
  public:
   GroupQueryAttention(Integer head_dim, Integer num_query_heads, Integer num_key_value_heads,
                       const GroupQueryAttentionOptions& options = {});
@@ -135,6 +139,8 @@ class GroupQueryAttention : public LayerOf<GroupQueryAttention, ProjectedAttenti
  protected:
   void describe(Fields& fields) override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
+
+ private:
   std::string path_prefix() const override { return "_"; }
 };
 

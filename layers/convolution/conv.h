@@ -68,6 +68,8 @@ class Convolution : public WindowLayer {
 /// activation(conv(x, kernel) + bias), with a kernel of (size..., channels / groups, filters).
 template <int kRank>
 class Conv : public LayerOf<Conv<kRank>, detail::Convolution> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   Conv(Integer filters, const IntegerList& kernel_size, const ConvOptions& options = {})
       : Conv::LayerOf(kRank, filters, kernel_size, options) {
@@ -81,6 +83,8 @@ class Conv : public LayerOf<Conv<kRank>, detail::Convolution> {
 /// The same with `conv_transpose`, and a kernel of (size..., filters, channels).
 template <int kRank>
 class ConvTranspose : public LayerOf<ConvTranspose<kRank>, detail::Convolution> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   ConvTranspose(Integer filters, const IntegerList& kernel_size,
                 const ConvTransposeOptions& options = {})
@@ -96,6 +100,8 @@ class ConvTranspose : public LayerOf<ConvTranspose<kRank>, detail::Convolution> 
 /// Convolves each channel by itself, with a kernel of (size..., channels, depth_multiplier).
 template <int kRank>
 class DepthwiseConv : public LayerOf<DepthwiseConv<kRank>, detail::Convolution> {
+  static_assert(kRank >= 1 && kRank <= 2);
+
  public:
   explicit DepthwiseConv(const IntegerList& kernel_size, const DepthwiseConvOptions& options = {})
       : DepthwiseConv::LayerOf(kRank, kernel_size, options) {
@@ -108,6 +114,8 @@ class DepthwiseConv : public LayerOf<DepthwiseConv<kRank>, detail::Convolution> 
 /// A depthwise convolution, and then one of size 1 that mixes the channels.
 template <int kRank>
 class SeparableConv : public LayerOf<SeparableConv<kRank>, detail::Convolution> {
+  static_assert(kRank >= 1 && kRank <= 2);
+
  public:
   SeparableConv(Integer filters, const IntegerList& kernel_size,
                 const SeparableConvOptions& options = {})

@@ -240,7 +240,8 @@ void ConvLSTMBase::describe(Fields& fields) {
 }
 
 void ConvLSTMBase::configured() {
-  set_cell(ConvLSTMCell(settings_, {"conv_lstm_cell", trainable(), dtype_policy()}));
+  set_cell(ConvLSTMCell(
+      settings_, {.name = "conv_lstm_cell", .trainable = trainable(), .dtype = dtype_policy()}));
 }
 
 }  // namespace detail

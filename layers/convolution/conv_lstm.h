@@ -79,6 +79,8 @@ class ConvLSTMBase : public RNN {
 /// states, h and c, have the shape of one step's output.
 template <int kRank>
 class ConvLSTM : public LayerOf<ConvLSTM<kRank>, detail::ConvLSTMBase> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   ConvLSTM(Integer filters, const IntegerList& kernel_size, const ConvLSTMOptions& options = {})
       : ConvLSTM::LayerOf(kRank, filters, kernel_size, options) {

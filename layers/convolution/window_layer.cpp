@@ -54,8 +54,8 @@ void WindowSettings::describe_dilation(Fields& fields, bool with_strides) {
 WindowLayer::WindowLayer(WindowSettings window, const LayerOptions& options)
     : Layer(options), window_(std::move(window)) {}
 
-std::int64_t WindowLayer::extent(int axis) const {
-  return (window_.size[axis] - 1) * window_.dilation_rate[axis] + 1;
+std::int64_t window_extent(const WindowLayer& layer, int axis) {
+  return (layer.window_.size[axis] - 1) * layer.window_.dilation_rate[axis] + 1;
 }
 
 void WindowLayer::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) const {
@@ -63,7 +63,7 @@ void WindowLayer::check_inputs(const Tensors& inputs, const CallOptions& /*optio
 }
 
 bool WindowLayer::works_step_by_step(int /*rank*/) const {
-  return !window_.format.channels_first() && extent(0) == 1 && strides()[0] == 1;
+  return !window_.format.channels_first() && window_extent(*this, 0) == 1 && strides()[0] == 1;
 }
 
 }  // namespace cornu::detail

@@ -42,8 +42,6 @@ class WindowLayer : public Layer {
   Shape strides() const { return window_.strides; }
   const std::string& padding() const { return window_.padding; }
   const std::string& data_format() const { return window_.format.data_format; }
-  /// How many cells the window spans on a spatial axis, from its first tap to its last.
-  std::int64_t extent(int axis) const;
 
  protected:
   WindowLayer(WindowSettings window, const LayerOptions& options);
@@ -55,7 +53,12 @@ class WindowLayer : public Layer {
   bool works_step_by_step(int rank) const override;
 
  private:
+  friend std::int64_t window_extent(const WindowLayer& layer, int axis);
+
   WindowSettings window_;
 };
+
+/// How many cells the window spans on a spatial axis, from its first tap to its last.
+std::int64_t window_extent(const WindowLayer& layer, int axis);
 
 }  // namespace cornu::detail

@@ -36,8 +36,8 @@ class Embedding : public LayerOf<Embedding> {
   void describe(Fields& fields) override;
   void build(const Shape& input) const override;
   Tensor call(const Tensor& x) const override;
-  // Ids may come as reals, and float16 cannot tell 2049 from 2048.
   bool works_step_by_step(int /*rank*/) const override { return true; }
+  // Ids may come as reals, and float16 cannot tell 2049 from 2048.
   bool casts_inputs() const override { return false; }
 
  private:

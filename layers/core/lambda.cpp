@@ -8,6 +8,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/layers/internal/held_function.h>
+#include <cornu/layers/internal/layer_rules.h>
 
 namespace cornu {
 
@@ -130,8 +131,7 @@ void Lambda::load_function(Fields& fields) {
 }
 
 Tensors Lambda::call_all(const Tensors& inputs, const CallOptions& options) const {
-  if (!options.initial_state.empty())
-    fail("{} has no state, so it takes no initial_state.", label());
+  refuse_initial_state(*this, options);
   internal::note_user_code();
   return function_(inputs);
 }

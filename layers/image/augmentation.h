@@ -98,9 +98,10 @@ class RandomFlip : public LayerOf<RandomFlip, detail::Augmentation> {
 
  protected:
   void describe(Fields& fields) override;
-  Tensor augment(const Tensor& images) const override;
 
  private:
+  Tensor augment(const Tensor& images) const override;
+
   std::string mode_;
 };
 
@@ -113,10 +114,11 @@ class RandomCrop : public LayerOf<RandomCrop, detail::Augmentation> {
 
  protected:
   void describe(Fields& fields) override;
+
+ private:
   Tensor transform(const Tensor& images) const override;
   Tensor augment(const Tensor& images) const override;
 
- private:
   std::int64_t height_ = 0, width_ = 0;
 };
 
@@ -128,9 +130,10 @@ class RandomBrightness : public LayerOf<RandomBrightness, detail::Augmentation> 
 
  protected:
   void describe(Fields& fields) override;
-  Tensor augment(const Tensor& images) const override;
 
  private:
+  Tensor augment(const Tensor& images) const override;
+
   Interval factor_ = 0.0, value_range_ = {0, 255};
 };
 
@@ -142,9 +145,10 @@ class RandomContrast : public LayerOf<RandomContrast, detail::Augmentation> {
 
  protected:
   void describe(Fields& fields) override;
-  Tensor augment(const Tensor& images) const override;
 
  private:
+  Tensor augment(const Tensor& images) const override;
+
   Interval factor_ = 0.0, value_range_ = {0, 255};
 };
 
@@ -157,9 +161,10 @@ class RandomTranslation : public LayerOf<RandomTranslation, detail::Warp> {
 
  protected:
   void describe(Fields& fields) override;
-  internal::AffineMap draw_map(double height, double width) const override;
 
  private:
+  internal::AffineMap draw_map(double height, double width) const override;
+
   Interval height_factor_ = 0.0, width_factor_ = 0.0;
 };
 
@@ -171,9 +176,10 @@ class RandomRotation : public LayerOf<RandomRotation, detail::Warp> {
 
  protected:
   void describe(Fields& fields) override;
-  internal::AffineMap draw_map(double height, double width) const override;
 
  private:
+  internal::AffineMap draw_map(double height, double width) const override;
+
   Interval factor_ = 0.0;
 };
 
@@ -187,9 +193,10 @@ class RandomZoom : public LayerOf<RandomZoom, detail::Warp> {
 
  protected:
   void describe(Fields& fields) override;
-  internal::AffineMap draw_map(double height, double width) const override;
 
  private:
+  internal::AffineMap draw_map(double height, double width) const override;
+
   Interval height_factor_ = 0.0;
   std::optional<Interval> width_factor_;
 };

@@ -31,9 +31,9 @@ class Resizing : public LayerOf<Resizing, detail::ImageLayer> {
 
  protected:
   void describe(Fields& fields) override;
-  Tensor transform(const Tensor& images) const override;
 
  private:
+  Tensor transform(const Tensor& images) const override;
   Tensor padded(const Tensor& images) const;
 
   std::int64_t height_ = 0, width_ = 0;
@@ -55,9 +55,10 @@ class CenterCrop : public LayerOf<CenterCrop, detail::ImageLayer> {
 
  protected:
   void describe(Fields& fields) override;
-  Tensor transform(const Tensor& images) const override;
 
  private:
+  Tensor transform(const Tensor& images) const override;
+
   std::int64_t height_ = 0, width_ = 0;
 };
 

@@ -46,9 +46,10 @@ class AutoContrast : public LayerOf<AutoContrast, detail::ImageLayer> {
 
  protected:
   void describe(Fields& fields) override;
-  Tensor transform(const Tensor& images) const override;
 
  private:
+  Tensor transform(const Tensor& images) const override;
+
   Interval value_range_;
 };
 
@@ -72,9 +73,10 @@ class ContrastLimitedAdaptiveHistogramEqualization
 
  protected:
   void describe(Fields& fields) override;
-  Tensor transform(const Tensor& images) const override;
 
  private:
+  Tensor transform(const Tensor& images) const override;
+
   ContrastLimitedAdaptiveHistogramEqualizationOptions options_;
 };
 

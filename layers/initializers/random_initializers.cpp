@@ -6,7 +6,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
 
-namespace cornu::initializers {
+namespace cornu::detail {
 namespace {
 
 using SeedCodec = ConfigCodec<std::optional<std::int64_t>>;
@@ -16,6 +16,21 @@ Seed read_seed(const Config& config) {
   if (!config.is_map()) return SeedCodec::read(config);
   return SeedGenerator(SeedCodec::read(config.at("config").at("seed")));
 }
+
+}  // namespace
+
+RandomInitializer::RandomInitializer(std::optional<std::int64_t> seed)
+    : seed_(SeedCodec::write(seed)), draws_(seed) {}
+
+void RandomInitializer::describe_family(Fields& fields) {
+  fields.option("seed", seed_);
+  if (fields.loading()) draws_ = read_seed(seed_);
+}
+
+}  // namespace cornu::detail
+
+namespace cornu::initializers {
+namespace {
 
 void describe_normal(Fields& fields, RandomNormalOptions& options) {
   fields.option("mean", options.mean);
@@ -35,14 +50,6 @@ Tensor orthonormalize_rows(const Tensor& rows) {
 }
 
 }  // namespace
-
-RandomInitializer::RandomInitializer(std::optional<std::int64_t> seed)
-    : seed_(SeedCodec::write(seed)), draws_(seed) {}
-
-void RandomInitializer::describe_family(Fields& fields) {
-  fields.option("seed", seed_);
-  if (fields.loading()) draws_ = read_seed(seed_);
-}
 
 RandomUniform::RandomUniform(const RandomUniformOptions& options)
     : Implements(options.seed), minval_(options.minval), maxval_(options.maxval) {

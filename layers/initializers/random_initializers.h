@@ -6,7 +6,7 @@
 #include <cornu/framework/random.h>
 #include <cornu/layers/initializers/initializer.h>
 
-namespace cornu::initializers {
+namespace cornu::detail {
 
 /// The base of the initializers that draw. With a seed, one gives the same values at each call.
 /// With none, it gives new ones, which `set_random_seed` governs.
@@ -22,6 +22,10 @@ class RandomInitializer : public Initializer {
   Seed draws_;
 };
 
+}  // namespace cornu::detail
+
+namespace cornu::initializers {
+
 struct RandomUniformOptions {
   double minval = -0.05;
   double maxval = 0.05;
@@ -29,7 +33,7 @@ struct RandomUniformOptions {
 };
 
 /// Uniform in [minval, maxval).
-class RandomUniform : public Implements<RandomUniform, RandomInitializer> {
+class RandomUniform : public Implements<RandomUniform, detail::RandomInitializer> {
  public:
   explicit RandomUniform(const RandomUniformOptions& options = {});
 
@@ -49,7 +53,7 @@ struct RandomNormalOptions {
   std::optional<std::int64_t> seed = {};
 };
 
-class RandomNormal : public Implements<RandomNormal, RandomInitializer> {
+class RandomNormal : public Implements<RandomNormal, detail::RandomInitializer> {
  public:
   explicit RandomNormal(const RandomNormalOptions& options = {});
 
@@ -63,7 +67,7 @@ class RandomNormal : public Implements<RandomNormal, RandomInitializer> {
 };
 
 /// Normal, but never more than two `stddev` from the mean.
-class TruncatedNormal : public Implements<TruncatedNormal, RandomInitializer> {
+class TruncatedNormal : public Implements<TruncatedNormal, detail::RandomInitializer> {
  public:
   explicit TruncatedNormal(const RandomNormalOptions& options = {});
 
@@ -83,7 +87,7 @@ struct OrthogonalOptions {
 
 /// `gain` times a random matrix with orthonormal rows or columns, whichever are fewer. All axes but
 /// the last count as rows.
-class Orthogonal : public Implements<Orthogonal, RandomInitializer> {
+class Orthogonal : public Implements<Orthogonal, detail::RandomInitializer> {
  public:
   explicit Orthogonal(const OrthogonalOptions& options = {});
 

@@ -30,7 +30,7 @@ struct FanOptions {
 };
 
 /// Values of mean 0 and variance scale / n, where n is the fan that `mode` names.
-class VarianceScaling : public Implements<VarianceScaling, RandomInitializer> {
+class VarianceScaling : public Implements<VarianceScaling, detail::RandomInitializer> {
  public:
   explicit VarianceScaling(const VarianceScalingOptions& options = {});
 

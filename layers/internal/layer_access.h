@@ -9,7 +9,9 @@
 namespace cornu::internal {
 
 /// What models and files need of a layer, and programs do not.
-struct LayerAccess {
+struct LayerAccess : private detail::ObjectAccess {
+  using ObjectAccess::label;
+
   /// Its own weights, less those of its sublayers: the trainable ones, then the rest.
   static std::vector<Weight> own_weights(const Layer& layer);
   static Backend& backend(const Layer& layer);
@@ -18,7 +20,6 @@ struct LayerAccess {
   /// The shapes that it was built for.
   static const std::vector<Shape>& built_shapes(const Layer& layer);
   static AnyLayer clone(const Layer& layer) { return layer.clone_layer(); }
-  static std::string label(const Layer& layer) { return layer.label(); }
   static bool supports_masking(const Layer& layer) { return layer.supports_masking(); }
   static bool uses_mask(const Layer& layer) { return layer.uses_mask(); }
   static bool works_step_by_step(const Layer& layer, int rank) {
@@ -33,6 +34,9 @@ struct LayerAccess {
 
 /// Visits `layer` and all the layers inside it, parents first, and a shared one once.
 void for_each_layer(const Layer& layer, const std::function<void(const Layer&)>& visit);
+
+/// Whether its class is one of cornu's own. A subclass of one is not.
+bool is_builtin(const Layer& layer);
 
 /// The layer that made a symbolic tensor, for messages. Empty for any other tensor.
 AnyLayer producer_of(const Tensor& tensor);

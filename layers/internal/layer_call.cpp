@@ -57,11 +57,6 @@ Tensor masked(const Tensor& x, const Tensor& mask) {
   return x.with_mask(has_spare_axis ? squeeze(mask, -1) : mask);
 }
 
-bool is_builtin(const Layer& layer) {
-  const std::optional<RegisteredClass> entry = find_class(typeid(layer));
-  return entry ? entry->builtin : is_auxiliary(layer);
-}
-
 /// Their own names, or else "input_1", "input_2" and so on.
 std::vector<std::string> names_or_numbers(const Tensors& tensors) {
   std::vector<std::string> names = tensors.names();
@@ -250,6 +245,11 @@ Tensors LayerCall::trace(const Tensors& inputs, const CallOptions& options) {
                          training_ = training;
                          return compute(stand_ins, probed);
                        });
+}
+
+bool is_builtin(const Layer& layer) {
+  const std::optional<RegisteredClass> entry = find_class(typeid(layer));
+  return entry ? entry->builtin : is_auxiliary(layer);
 }
 
 void blame(const Layer& layer, Error& error) {

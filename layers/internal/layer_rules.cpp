@@ -43,6 +43,11 @@ bool come_after_steps(const IntegerList& axes, int rank) {
                      [&](std::int64_t axis) { return (axis < 0 ? axis + rank : axis) > 1; });
 }
 
+void refuse_initial_state(const Layer& layer, const CallOptions& options) {
+  if (!options.initial_state.empty())
+    fail("{} has no state, so it takes no initial_state.", LayerAccess::label(layer));
+}
+
 void require_rank(const Layer& layer, const Shape& input, int rank, std::string_view form) {
   if (input.rank() != rank) {
     fail<ShapeError>("{} needs an input of rank {}, {}, but got {}.", LayerAccess::label(layer),

@@ -36,6 +36,8 @@ void describe_recent(Fields& fields, std::string_view key, T& value, bool is_set
   if (is_set || fields.loading()) fields.option(key, value);
 }
 
+/// For a layer that has no state.
+void refuse_initial_state(const Layer& layer, const CallOptions& options);
 /// Refuses an input of `layer` whose rank is not `rank`. `form` names its axes.
 void require_rank(const Layer& layer, const Shape& input, int rank, std::string_view form);
 /// The axes of `input` that the option `key` names, counted from 0 and in the order given.

@@ -53,7 +53,8 @@ std::int64_t layer_scale(const Layer& layer) {
     const auto* windows = dynamic_cast<const detail::WindowLayer*>(&inner);
     std::int64_t scale = 1;
     for (int axis = 0; windows != nullptr && axis < windows->strides().rank(); ++axis) {
-      scale = std::max({scale, windows->strides()[axis], windows->extent(axis) / kCellsToAWindow});
+      scale = std::max(
+          {scale, windows->strides()[axis], window_extent(*windows, axis) / kCellsToAWindow});
     }
     largest = std::clamp(scale, largest, kLargestFactor);
     product = std::min(product * scale, kMostProduct);

@@ -28,10 +28,11 @@ class Dot : public LayerOf<Dot, detail::Merge> {
  protected:
   void describe(Fields& fields) override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
-  Tensor merge(const Tensors& inputs) const override;
   bool works_step_by_step(int rank) const override;
 
  private:
+  Tensor merge(const Tensors& inputs) const override;
+
   std::pair<int, int> axes_ = {-1, -1};
   bool normalize_ = false;
 };

@@ -11,6 +11,7 @@
 #include <cornu/framework/ops/reductions.h>
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_rules.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/internal/padded_rank.h>
 
@@ -87,8 +88,7 @@ void Merge::require_two(const Tensors& inputs) const {
 }
 
 Tensors Merge::call_all(const Tensors& inputs, const CallOptions& options) const {
-  if (!options.initial_state.empty())
-    internal::fail("{} has no state, so it takes no initial_state.", label());
+  internal::refuse_initial_state(*this, options);
   Tensor result = merge(inputs);
   if (any_masked(inputs) && !has_mask(result) &&
       !internal::LayerAccess::state(*this).warned_of_lost_mask.exchange(true)) {

@@ -56,7 +56,7 @@ class Add : public LayerOf<Add, detail::ElementwiseMerge> {
  public:
   explicit Add(const MergeOptions& options = {}) : LayerOf(options) {}
 
- protected:
+ private:
   Tensor combine(const Tensors& inputs) const override;
 };
 
@@ -67,6 +67,8 @@ class Subtract : public LayerOf<Subtract, detail::ElementwiseMerge> {
 
  protected:
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
+
+ private:
   Tensor combine(const Tensors& inputs) const override;
 };
 
@@ -75,7 +77,7 @@ class Multiply : public LayerOf<Multiply, detail::ElementwiseMerge> {
  public:
   explicit Multiply(const MergeOptions& options = {}) : LayerOf(options) {}
 
- protected:
+ private:
   Tensor combine(const Tensors& inputs) const override;
 };
 
@@ -84,7 +86,7 @@ class Average : public LayerOf<Average, detail::ElementwiseMerge> {
  public:
   explicit Average(const MergeOptions& options = {}) : LayerOf(options) {}
 
- protected:
+ private:
   Tensor combine(const Tensors& inputs) const override;
 };
 
@@ -93,7 +95,7 @@ class Maximum : public LayerOf<Maximum, detail::ElementwiseMerge> {
  public:
   explicit Maximum(const MergeOptions& options = {}) : LayerOf(options) {}
 
- protected:
+ private:
   Tensor combine(const Tensors& inputs) const override;
 };
 
@@ -102,7 +104,7 @@ class Minimum : public LayerOf<Minimum, detail::ElementwiseMerge> {
  public:
   explicit Minimum(const MergeOptions& options = {}) : LayerOf(options) {}
 
- protected:
+ private:
   Tensor combine(const Tensors& inputs) const override;
 };
 
@@ -124,10 +126,11 @@ class Concatenate : public LayerOf<Concatenate, detail::Merge> {
  protected:
   void describe(Fields& fields) override;
   void check_inputs(const Tensors& inputs, const CallOptions& options) const override;
-  Tensor merge(const Tensors& inputs) const override;
   bool works_step_by_step(int rank) const override { return (axis_ < 0 ? rank : 0) + axis_ > 1; }
 
  private:
+  Tensor merge(const Tensors& inputs) const override;
+
   int axis_;
 };
 

@@ -86,6 +86,8 @@ class GaussianNoise : public LayerOf<GaussianNoise, detail::Noise> {
 
  protected:
   void describe(Fields& fields) override;
+
+ private:
   Tensor disturb(const Tensor& x) const override;
 };
 
@@ -97,6 +99,8 @@ class GaussianDropout : public LayerOf<GaussianDropout, detail::Noise> {
 
  protected:
   void describe(Fields& fields) override;
+
+ private:
   Tensor disturb(const Tensor& x) const override;
 };
 
@@ -108,9 +112,10 @@ class AlphaDropout : public LayerOf<AlphaDropout, detail::Noise> {
 
  protected:
   void describe(Fields& fields) override;
-  Tensor disturb(const Tensor& x) const override;
 
  private:
+  Tensor disturb(const Tensor& x) const override;
+
   std::optional<Shape> noise_shape_;
 };
 

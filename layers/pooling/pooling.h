@@ -85,6 +85,8 @@ class AdaptivePoolingBase : public Layer {
 /// The maximum or the average of each window, channel by channel.
 template <detail::Pool kKind, int kRank>
 class Pooling : public LayerOf<Pooling<kKind, kRank>, detail::WindowPoolingBase> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   Pooling() : Pooling(2) {}
   explicit Pooling(const IntegerList& pool_size, const PoolingOptions& options = {})
@@ -97,6 +99,8 @@ class Pooling : public LayerOf<Pooling<kKind, kRank>, detail::WindowPoolingBase>
 /// The same over the whole of the spatial axes. GlobalAveragePooling1D leaves masked steps out.
 template <detail::Pool kKind, int kRank>
 class GlobalPooling : public LayerOf<GlobalPooling<kKind, kRank>, detail::GlobalPoolingBase> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   explicit GlobalPooling(const GlobalPoolingOptions& options = {})
       : GlobalPooling::LayerOf(kKind, kRank, options) {
@@ -107,6 +111,8 @@ class GlobalPooling : public LayerOf<GlobalPooling<kKind, kRank>, detail::Global
 /// The same over whatever windows give `output_size`.
 template <detail::Pool kKind, int kRank>
 class AdaptivePooling : public LayerOf<AdaptivePooling<kKind, kRank>, detail::AdaptivePoolingBase> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   explicit AdaptivePooling(const IntegerList& output_size,
                            const AdaptivePoolingOptions& options = {})

@@ -91,21 +91,21 @@ void describe_integer_token(Fields& fields, std::string_view key,
 
 }  // namespace
 
-IndexLookup::IndexLookup(const std::string& name, const LookupRules& rules)
+detail::IndexLookup::IndexLookup(const std::string& name, const LookupRules& rules)
     : Layer(LayerOptions{.name = name}) {
   vocabulary_->rules = rules;
 }
 
 // Keras ignores both of these here, and Keras 2 wrote dtypes that are no policies.
-void IndexLookup::describe_family(Fields& fields) {
+void detail::IndexLookup::describe_family(Fields& fields) {
   describe_name(*this, fields);
   fields.harmless("trainable");
   fields.harmless("dtype");
 }
 
-std::int64_t IndexLookup::vocabulary_size() const { return vocabulary_->size(); }
+std::int64_t detail::IndexLookup::vocabulary_size() const { return vocabulary_->size(); }
 
-void IndexLookup::adapt(const AdaptData& data) const {
+void detail::IndexLookup::adapt(const AdaptData& data) const {
   in_name_of(*this, [&] {
     TokenCounts counts;
     data.for_each([&](const Tensor& batch) { count_tokens(batch, counts); });
@@ -113,7 +113,7 @@ void IndexLookup::adapt(const AdaptData& data) const {
   });
 }
 
-void IndexLookup::count_tokens(const Tensor& batch, TokenCounts& counts) const {
+void detail::IndexLookup::count_tokens(const Tensor& batch, TokenCounts& counts) const {
   std::vector<std::string> tokens = tokens_in(batch, vocabulary_->rules.integers);
   const bool padded = batch.mask().defined() && batch.mask().rank() == batch.rank();
   const std::vector<bool> kept =
@@ -128,12 +128,12 @@ void IndexLookup::count_tokens(const Tensor& batch, TokenCounts& counts) const {
   }
 }
 
-void IndexLookup::set_tokens(std::vector<std::string> tokens,
-                             const std::vector<double>& idf_weights) const {
+void detail::IndexLookup::set_tokens(std::vector<std::string> tokens,
+                                     const std::vector<double>& idf_weights) const {
   in_name_of(*this, [&] { vocabulary_->set(std::move(tokens), idf_weights, built()); });
 }
 
-Tensor IndexLookup::call(const Tensor& x) const {
+Tensor detail::IndexLookup::call(const Tensor& x) const {
   Tensor result = vocabulary_->encoded(looked_up(*vocabulary_, x));
   const bool keeps_steps =
       result.rank() >= x.rank() && result.shape().sub(0, x.rank()) == x.shape();
@@ -142,13 +142,13 @@ Tensor IndexLookup::call(const Tensor& x) const {
   return passes_mask ? result.with_mask(x.mask()) : result;
 }
 
-bool IndexLookup::works_step_by_step(int /*rank*/) const {
+bool detail::IndexLookup::works_step_by_step(int /*rank*/) const {
   return vocabulary_->rules.output_mode == "int" || vocabulary_->rules.output_mode == "one_hot";
 }
 
-std::vector<Asset> IndexLookup::save_assets() const { return vocabulary_->assets(); }
+std::vector<Asset> detail::IndexLookup::save_assets() const { return vocabulary_->assets(); }
 
-void IndexLookup::load_assets(const std::vector<Asset>& assets) const {
+void detail::IndexLookup::load_assets(const std::vector<Asset>& assets) const {
   in_name_of(*this, [&] { vocabulary_->load_assets(assets); });
 }
 

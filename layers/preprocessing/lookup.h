@@ -17,6 +17,8 @@ class TokenCounts;
 class Vocabulary;
 }  // namespace internal
 
+namespace detail {
+
 /// What the layers with a vocabulary share. They compute on the CPU. Their `output_mode` is "int"
 /// for int64 indices; or, as float32, "one_hot", or for each row "multi_hot", "count" or "tf_idf".
 class IndexLookup : public Layer {
@@ -46,6 +48,8 @@ class IndexLookup : public Layer {
   Shared<internal::Vocabulary> vocabulary_;
 };
 
+}  // namespace detail
+
 struct StringLookupOptions {
   /// The most tokens there may be, special ones included.
   std::optional<std::int64_t> max_tokens = {};
@@ -65,7 +69,7 @@ struct StringLookupOptions {
 };
 
 /// Turns each string into its index in a vocabulary.
-class StringLookup : public LayerOf<StringLookup, IndexLookup> {
+class StringLookup : public LayerOf<StringLookup, detail::IndexLookup> {
  public:
   explicit StringLookup(const StringLookupOptions& options = {});
 
@@ -94,7 +98,7 @@ struct IntegerLookupOptions {
 };
 
 /// StringLookup, for integers.
-class IntegerLookup : public LayerOf<IntegerLookup, IndexLookup> {
+class IntegerLookup : public LayerOf<IntegerLookup, detail::IndexLookup> {
  public:
   explicit IntegerLookup(const IntegerLookupOptions& options = {});
 

@@ -57,9 +57,9 @@ Normalization::Normalization(const NormalizationOptions& options)
 }
 
 void Normalization::describe(Fields& fields) {
-  Config axes = ConfigCodec<std::vector<int>>::write(axis_);
+  Config axes = ConfigCodec<std::vector<std::int64_t>>::write(axis_);
   fields.option("axis", axes);
-  axis_ = axes.is_null() ? std::vector<int>() : integers_in(axes);
+  axis_ = axes.is_null() ? IntegerList() : IntegerList(integers_in(axes));
   fields.option("invert", invert_);
   describe_statistic(fields, "mean", given_mean_);
   describe_statistic(fields, "variance", given_variance_);
@@ -180,7 +180,7 @@ Tensor Normalization::call(const Tensor& x) const {
 
 bool Normalization::works_step_by_step(int rank) const {
   return std::none_of(axis_.begin(), axis_.end(),
-                      [&](int axis) { return axis == 1 || axis == 1 - rank; });
+                      [&](std::int64_t axis) { return axis == 1 || axis == 1 - rank; });
 }
 
 }  // namespace cornu

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include <cornu/framework/integer_list.h>
 #include <cornu/layers/layer.h>
 #include <cornu/layers/preprocessing/adapt_data.h>
 
@@ -10,7 +10,7 @@ namespace cornu {
 
 struct NormalizationOptions {
   /// The axes along which each position has statistics of its own. With none, all values share one.
-  std::vector<int> axis = {-1};
+  IntegerList axis = -1;
   /// Give both, or else call `adapt`.
   Tensor mean = {};
   Tensor variance = {};
@@ -45,7 +45,7 @@ class Normalization : public LayerOf<Normalization> {
   Shape kept_axes(const Shape& input) const;
   Shape statistics_shape(const Shape& input) const;
 
-  std::vector<int> axis_;
+  IntegerList axis_;
   Tensor given_mean_, given_variance_;
   bool invert_ = false;
   Weight mean_, variance_, count_;

@@ -42,7 +42,7 @@ struct TextVectorizationOptions {
 
 /// Turns UTF-8 texts, of shape (batch) or (batch, 1), into the indices of their tokens. Index 0 is
 /// padding, and 1 an unknown token.
-class TextVectorization : public LayerOf<TextVectorization, IndexLookup> {
+class TextVectorization : public LayerOf<TextVectorization, detail::IndexLookup> {
  public:
   explicit TextVectorization(const TextVectorizationOptions& options = {});
 
@@ -57,9 +57,9 @@ class TextVectorization : public LayerOf<TextVectorization, IndexLookup> {
   Tensor call(const Tensor& x) const override;
   bool works_step_by_step(int /*rank*/) const override { return false; }
   std::vector<Asset> save_assets() const override;
-  void count_tokens(const Tensor& batch, internal::TokenCounts& counts) const override;
 
  private:
+  void count_tokens(const Tensor& batch, internal::TokenCounts& counts) const override;
   Shape documents_shape(const Tensor& x) const;
   std::vector<std::vector<std::string>> documents_in(const Tensor& x) const;
   std::int64_t stand_in_length(const Tensor& x) const;

@@ -127,7 +127,8 @@ void BuiltinRNN::describe(Fields& fields) {
 
 void BuiltinRNN::configured() {
   set_cell(internal::RecurrentAccess::make_cell(
-      settings_, {cell_name(settings_.kind), trainable(), dtype_policy()}));
+      settings_,
+      {.name = cell_name(settings_.kind), .trainable = trainable(), .dtype = dtype_policy()}));
 }
 
 }  // namespace cornu::detail

@@ -13,6 +13,11 @@ struct RecurrentState;
 struct RecurrentAccess;
 }  // namespace internal
 
+namespace detail {
+class BuiltinRNN;
+class ConvLSTMBase;
+}  // namespace detail
+
 struct RNNOptions {
   /// Whether to return the output of every step, and not of the last alone.
   bool return_sequences = false;
@@ -57,12 +62,6 @@ class RNN : public LayerOf<RNN> {
   std::vector<Sublayer> sublayers() const override;
 
  protected:
-  /// For a class that makes its own cell, and calls `set_cell` from `configured`.
-  explicit RNN(const RNNOptions& options);
-  void set_cell(const AnyLayer& cell);
-  /// Lists every option but the cell.
-  void describe_loop(Fields& fields);
-
   void describe(Fields& fields) override;
   bool uses_mask() const override { return true; }
   void configured() override;
@@ -73,6 +72,14 @@ class RNN : public LayerOf<RNN> {
 
  private:
   friend internal::RecurrentAccess;
+  friend detail::BuiltinRNN;
+  friend detail::ConvLSTMBase;
+
+  /// For a class that makes its own cell, and calls `set_cell` from `configured`.
+  explicit RNN(const RNNOptions& options);
+  void set_cell(const AnyLayer& cell);
+  /// Lists every option but the cell.
+  void describe_loop(Fields& fields);
 
   Shared<internal::RecurrentState> loop_;
 };

@@ -8,6 +8,7 @@
 #include <cornu/framework/ops/reductions.h>
 #include <cornu/framework/ops/shaping.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_rules.h>
 #include <cornu/layers/internal/layer_state.h>
 #include <cornu/layers/internal/node.h>
 #include <cornu/layers/recurrent/rnn.h>
@@ -128,8 +129,7 @@ Shape TimeDistributed::step_shape(const Shape& input) const {
 }
 
 void TimeDistributed::check_inputs(const Tensors& inputs, const CallOptions& options) const {
-  if (!options.initial_state.empty())
-    internal::fail("{} has no state, so it takes no initial_state.", label());
+  internal::refuse_initial_state(*this, options);
   const Shape& first = inputs.front().shape();
   for (const Tensor& x : inputs) {
     if (x.rank() < 3) step_shape(x.shape());
@@ -186,8 +186,7 @@ bool TimeDistributed::works_step_by_step(int /*rank*/) const {
   return !holds_layer(*layer_, is_stateful);
 }
 
-RepeatVector::RepeatVector(Integer n, const RepeatVectorOptions& options)
-    : LayerOf(LayerOptions::from(options)), n_(n) {
+RepeatVector::RepeatVector(Integer n, const LayerOptions& options) : LayerOf(options), n_(n) {
   check_options();
 }
 

@@ -51,16 +51,10 @@ class TimeDistributed : public LayerOf<TimeDistributed> {
   bool keras2_rules_ = false;
 };
 
-struct RepeatVectorOptions {
-  std::string name = {};
-  bool trainable = true;
-  DTypePolicy dtype = {};
-};
-
 /// Turns (batch, features) into (batch, n, features).
 class RepeatVector : public LayerOf<RepeatVector> {
  public:
-  explicit RepeatVector(Integer n, const RepeatVectorOptions& options = {});
+  explicit RepeatVector(Integer n, const LayerOptions& options = {});
   explicit RepeatVector(Blank /*unused*/) {}
 
  protected:

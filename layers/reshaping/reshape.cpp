@@ -89,7 +89,8 @@ Tensor Permute::call(const Tensor& x) const { return transpose(x, dims_.inserted
 Identity::Identity(const LayerOptions& options) : LayerOf(options) { check_options(); }
 
 Tensors Identity::call_all(const Tensors& inputs, const CallOptions& options) const {
-  return options.initial_state.empty() ? inputs : Layer::call_all(inputs, options);
+  internal::refuse_initial_state(*this, options);
+  return inputs;
 }
 
 }  // namespace cornu

@@ -95,11 +95,13 @@ class UpSamplingLayer : public SpatialLayer {
 }  // namespace detail
 
 /// Cuts margins off. As in Keras, the default is 1, but 0 in 2D.
-template <int Rank>
-class Cropping : public LayerOf<Cropping<Rank>, detail::MarginLayer> {
+template <int kRank>
+class Cropping : public LayerOf<Cropping<kRank>, detail::MarginLayer> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
-  explicit Cropping(const Margins& cropping = Rank == 2 ? 0 : 1, const MarginOptions& options = {})
-      : Cropping::LayerOf(true, Rank, cropping, options) {
+  explicit Cropping(const Margins& cropping = kRank == 2 ? 0 : 1, const MarginOptions& options = {})
+      : Cropping::LayerOf(true, kRank, cropping, options) {
     this->check_options();
   }
   explicit Cropping(std::initializer_list<Margins> cropping, const MarginOptions& options = {})
@@ -110,11 +112,13 @@ using Cropping2D = Cropping<2>;
 using Cropping3D = Cropping<3>;
 
 /// Adds margins of zeros.
-template <int Rank>
-class ZeroPadding : public LayerOf<ZeroPadding<Rank>, detail::MarginLayer> {
+template <int kRank>
+class ZeroPadding : public LayerOf<ZeroPadding<kRank>, detail::MarginLayer> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   explicit ZeroPadding(const Margins& padding = 1, const MarginOptions& options = {})
-      : ZeroPadding::LayerOf(false, Rank, padding, options) {
+      : ZeroPadding::LayerOf(false, kRank, padding, options) {
     this->check_options();
   }
   explicit ZeroPadding(std::initializer_list<Margins> padding, const MarginOptions& options = {})
@@ -125,11 +129,13 @@ using ZeroPadding2D = ZeroPadding<2>;
 using ZeroPadding3D = ZeroPadding<3>;
 
 /// Makes each axis `size` times as long: one factor for all, or one for each.
-template <int Rank>
-class UpSampling : public LayerOf<UpSampling<Rank>, detail::UpSamplingLayer> {
+template <int kRank>
+class UpSampling : public LayerOf<UpSampling<kRank>, detail::UpSamplingLayer> {
+  static_assert(kRank >= 1 && kRank <= 3);
+
  public:
   explicit UpSampling(const IntegerList& size = 2, const UpSamplingOptions& options = {})
-      : UpSampling::LayerOf(Rank, size, options) {
+      : UpSampling::LayerOf(kRank, size, options) {
     this->check_options();
   }
   explicit UpSampling(std::initializer_list<Integer> size, const UpSamplingOptions& options = {})

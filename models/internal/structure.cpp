@@ -96,11 +96,6 @@ std::vector<std::string> leaf_names(const Config& structure) {
   return names;
 }
 
-bool is_tagged(const Config& item, std::string_view class_name) {
-  const Config* found = item.is_map() ? item.find("class_name") : nullptr;
-  return found != nullptr && found->is_string() && found->as_string() == class_name;
-}
-
 Config without_tuples(const Config& tree) {
   const auto is_tuple = [](const Config& item) { return is_tagged(item, "__tuple__"); };
   return map_items(tree, is_tuple, [](const Config& tuple) {

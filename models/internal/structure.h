@@ -10,6 +10,7 @@
 
 #include <cornu/framework/config.h>
 #include <cornu/framework/tensors.h>
+#include <cornu/layers/internal/tensor_config.h>
 
 namespace cornu::internal {
 
@@ -37,8 +38,6 @@ Config structure_of(Tensors& tensors);
 /// For each leaf, the keys and positions that lead to it, joined by "_". Empty if there is no map.
 std::vector<std::string> leaf_names(const Config& structure);
 
-/// Whether `item` is an object of Keras's with this class name, such as "__tuple__".
-bool is_tagged(const Config& item, std::string_view class_name);
 /// `tree`, with a list for each tuple.
 Config without_tuples(const Config& tree);
 

@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_rules.h>
 
 namespace cornu::internal {
 
@@ -45,8 +46,7 @@ void check_attention_inputs(const Layer& layer, const Tensors& inputs, const Cal
         "self-attention, give it {{x, x}}.",
         label(), inputs.size());
   }
-  if (!options.initial_state.empty())
-    fail("{} has no state, so it takes no initial_state.", label());
+  refuse_initial_state(layer, options);
   const Shape &query = inputs[0].shape(), &value = inputs[1].shape(), &key = inputs.back().shape();
   if (query.rank() < 2 || value.rank() != query.rank() || key.rank() != query.rank()) {
     fail<ShapeError>(

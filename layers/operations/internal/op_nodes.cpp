@@ -20,14 +20,9 @@ bool is_plain(const OperationRule& rule, std::string_view operand) {
   return (operand == "key" && rule.steps == Steps::subscript) || operand == "start_indices";
 }
 
-bool has_class(const Config& value, std::string_view class_name) {
-  const Config* found = value.is_map() ? value.find("class_name") : nullptr;
-  return found != nullptr && *found == Config(class_name);
-}
-
 bool holds_objects(const Config& value, bool symbolic_only) {
   if (!value.is_list())
-    return symbolic_only ? has_class(value, "__keras_tensor__") : value.is_map();
+    return symbolic_only ? is_tagged(value, "__keras_tensor__") : value.is_map();
   return std::any_of(value.as_list().begin(), value.as_list().end(),
                      [&](const Config& item) { return holds_objects(item, symbolic_only); });
 }
@@ -48,9 +43,9 @@ Tensor constant_of(const Config& value) {
 }
 
 Argument read_operand(const Config& value, bool plain, const Resolve& resolve) {
-  if (has_class(value, "__keras_tensor__")) return resolve(value);
-  if (has_class(value, "__numpy__") || has_class(value, "__tensor__")) return constant_of(value);
-  if (has_class(value, "__tuple__"))
+  if (is_tagged(value, "__keras_tensor__")) return resolve(value);
+  if (is_tagged(value, "__numpy__") || is_tagged(value, "__tensor__")) return constant_of(value);
+  if (is_tagged(value, "__tuple__"))
     return read_operand(value.at("config").at("value"), plain, resolve);
   if (!value.is_list()) return Argument(value);
   if (!holds_objects(value, plain)) return plain ? Argument(value) : Argument(constant_of(value));

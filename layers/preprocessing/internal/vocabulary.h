@@ -105,7 +105,7 @@ class VocabulariesApart {
 };
 
 struct LookupAccess {
-  static Vocabulary& vocabulary(const IndexLookup& layer) { return *layer.vocabulary_; }
+  static Vocabulary& vocabulary(const detail::IndexLookup& layer) { return *layer.vocabulary_; }
 };
 
 /// The value of an integer token.

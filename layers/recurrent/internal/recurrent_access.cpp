@@ -93,9 +93,10 @@ AnyLayer RecurrentAccess::remake(const RNN& layer, const std::string& name, bool
   const Cell& cell = layer.cell();
   const detail::BuiltinCell* builtin = as_builtin(cell);
   if (!is_exactly<RNN>(layer)) return make_layer(builtin->settings_, options);
+  const LayerOptions common{
+      .name = cell.name(), .trainable = cell.trainable(), .dtype = cell.dtype_policy()};
   const AnyLayer fresh =
-      builtin ? make_cell(builtin->settings_, {cell.name(), cell.trainable(), cell.dtype_policy()})
-              : AnyLayer(cell).recreate();
+      builtin ? make_cell(builtin->settings_, common) : AnyLayer(cell).recreate();
   return RNN(*fresh.get_if<Cell>(), options);
 }
 

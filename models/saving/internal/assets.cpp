@@ -24,7 +24,7 @@ std::string folder_of(const Place& place) {
 
 /// Null unless the layer has idf weights.
 Vocabulary* weighted_vocabulary(const AnyLayer& layer) {
-  const auto* lookup = layer.get_if<IndexLookup>();
+  const auto* lookup = layer.get_if<detail::IndexLookup>();
   if (lookup == nullptr) return nullptr;
   Vocabulary& vocabulary = LookupAccess::vocabulary(*lookup);
   return vocabulary.rules.output_mode == "tf_idf" && vocabulary.is_set() ? &vocabulary : nullptr;
@@ -72,7 +72,7 @@ void restore_assets(const ModelFile& file, const Model& model) {
       own.push_back({name.substr(folder.size()), content});
     }
     // A lookup layer must say so if its vocabulary is missing.
-    if (own.empty() && place.layer.get_if<IndexLookup>() == nullptr) continue;
+    if (own.empty() && place.layer.get_if<detail::IndexLookup>() == nullptr) continue;
     in_name_of(*place.layer, [&] {
       LayerAccess::load_assets(*place.layer, own);
       Vocabulary* vocabulary = weighted_vocabulary(place.layer);

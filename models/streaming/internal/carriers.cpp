@@ -121,7 +121,8 @@ class HistoryCarrier : public Carrier {
 
   Memory start(std::int64_t batch) const override {
     const BackendScope beside(LayerAccess::backend(*layer_));
-    return {zeros({batch, convolution().extent(0) - 1, channels_}, layer_->compute_dtype())};
+    return {
+        zeros({batch, window_extent(convolution(), 0) - 1, channels_}, layer_->compute_dtype())};
   }
 
   Tensors advance(const Tensor& x, Memory& memory) const override {
@@ -141,6 +142,10 @@ class HistoryCarrier : public Carrier {
 
 std::unique_ptr<const Carrier> history_carrier(const detail::Convolution& layer, const Tensor& x) {
   if (LayerAccess::works_step_by_step(layer, x.rank())) return nullptr;
+  if (!is_builtin(layer)) {
+    if (window_extent(layer, 0) == 1) return nullptr;
+    refuse_to_stream(layer, "its class may convolve in a way of its own.\nUse a plain Conv1D.");
+  }
   if (layer.data_format() != "channels_last") {
     refuse_to_stream(layer, "a stream has its steps on axis 1, which needs \"channels_last\".");
   }

@@ -81,9 +81,9 @@ bool attends_to_side(const Layer& layer, const CallOptions& options,
                      const std::vector<Kind>& inputs) {
   const bool side_values =
       std::all_of(inputs.begin() + 1, inputs.end(), [](Kind kind) { return kind == Kind::side; });
-  const bool is_attention = dynamic_cast<const ScoredAttention*>(&layer) != nullptr ||
-                            dynamic_cast<const ProjectedAttention*>(&layer) != nullptr;
-  if (!is_attention || inputs.size() < 2 || !side_values) return false;
+  const bool is_attention = dynamic_cast<const detail::ScoredAttention*>(&layer) != nullptr ||
+                            dynamic_cast<const detail::ProjectedAttention*>(&layer) != nullptr;
+  if (!is_attention || !is_builtin(layer) || inputs.size() < 2 || !side_values) return false;
   const CopyScope unsaved;  // Its initializers need not be of a kind that a file can hold.
   const Config config = layer.get_config();
   const Config* window = config.find("sliding_window");
@@ -291,7 +291,7 @@ class Planner {
   }
 
   bool may_spread_over_steps(const Layer& layer, const Tensor& x) {
-    if (dynamic_cast<const RepeatVector*>(&layer) == nullptr) return false;
+    if (typeid(layer) != typeid(RepeatVector)) return false;
     return value_of(x).kind == Kind::side &&
            (declared_steps_.contains(kAnySize) ||
             declared_steps_.contains(layer.get_config().at("n").as_integer()));

@@ -2,6 +2,7 @@
 #include <cornu/framework/ops.h>
 #include <cornu/layers/core/dense.h>
 #include <cornu/layers/input.h>
+#include <cornu/layers/internal/layer_access.h>
 #include <cornu/tests/support/checks.h>
 
 namespace cornu::test {
@@ -76,6 +77,21 @@ TEST(CustomLayer, ThatWouldBeSlicedIsRefused) {
   struct Special : Project {};
   EXPECT_TRUE(
       throws<StateError>([] { const AnyLayer layer = Special(); }, {"LayerOf<Special, Project>"}));
+}
+
+TEST(CustomLayer, WorksStepByStepOnlyIfItsOwnClassSaysSo) {
+  struct Centred : LayerOf<Centred, Dense> {
+    Centred() : LayerOf(2) {}
+    Tensor call(const Tensor& x) const override { return Dense::call(x - mean(x, 1, true)); }
+  };
+  struct Doubled : LayerOf<Doubled, Dense> {
+    Doubled() : LayerOf(2) {}
+    Tensor call(const Tensor& x) const override { return Dense::call(x) * 2; }
+    bool works_step_by_step(int rank) const override { return Dense::works_step_by_step(rank); }
+  };
+  EXPECT_TRUE(internal::LayerAccess::works_step_by_step(Dense(2), 3));
+  EXPECT_FALSE(internal::LayerAccess::works_step_by_step(Centred(), 3));
+  EXPECT_TRUE(internal::LayerAccess::works_step_by_step(Doubled(), 3));
 }
 
 TEST(CustomLayer, ThatMakesNewWeightsOnEachCallIsRefused) {

@@ -342,6 +342,17 @@ TEST(Stream, TakesTheUsersWordForALayer) {
   EXPECT_TRUE(throws<ValueError>([&] { Stream(model, {.sequence_inputs = {"y"}}); }, {"no input"}));
 }
 
+TEST(Stream, DoesNotTakeASubclassForTheLayerThatItDerivesFrom) {
+  struct Doubled : LayerOf<Doubled, Conv1D> {
+    explicit Doubled(int size) : LayerOf(2, size, {.padding = "causal", .name = "doubled"}) {}
+    Tensor call(const Tensor& x) const override { return Conv1D::call(x) * 2; }
+  };
+  const Sequential wide{sequence_input(), Doubled(3)}, narrow{sequence_input(), Doubled(1)};
+  EXPECT_TRUE(throws<UnsupportedError>([&] { Stream{wide}; }, {"doubled", "a way of its own"}));
+  EXPECT_TRUE(throws<UnsupportedError>([&] { Stream{narrow}; }, {"step_by_step_layers"}));
+  expect_streams(narrow, padded_data(), {.step_by_step_layers = {"doubled"}});
+}
+
 TEST(Stream, RefusesBadCallsAndStaysAsItWas) {
   const Sequential model{Input({kAnySize}, DType::int32), Embedding(4, 2), GRU(2, {.name = "gru"})};
   const Stream stream(model);
