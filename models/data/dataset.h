@@ -100,8 +100,8 @@ class Dataset {
   Dataset() = default;
 
   /// The samples along the first axis, one at a time. The tensors are shared, not copied.
-  static Dataset from_tensors(const Tensors& x, const Tensors& y = {},
-                              const Tensors& sample_weight = {});
+  static Dataset from_tensor_slices(const Tensors& x, const Tensors& y = {},
+                                    const Tensors& sample_weight = {});
   /// The same for sequences of different lengths, which `batch` pads and masks.
   static Dataset from_ragged(const Columns& x, const Columns& y = {},
                              const Columns& sample_weight = {});

@@ -54,7 +54,7 @@ Dataset timeseries_dataset_from_array(const Tensor& data, const Tensor& targets,
     const Slice both{0, std::min(all.size(), chosen.shape().front())};
     all = {all.x.front()[both], chosen[both]};
   }
-  Dataset windows = Dataset::from_tensors(all.x, all.y);
+  Dataset windows = Dataset::from_tensor_slices(all.x, all.y);
   if (options.shuffle) windows = windows.shuffle({.seed = options.seed});
   return options.batch_size ? windows.batch(*options.batch_size) : windows;
 }

@@ -120,7 +120,8 @@ Dataset internal::dataset_of(const Table& table, const std::optional<Grouping>& 
        grouping ? std::nullopt : std::optional(table)});
 }
 
-Dataset Dataset::from_tensors(const Tensors& x, const Tensors& y, const Tensors& sample_weight) {
+Dataset Dataset::from_tensor_slices(const Tensors& x, const Tensors& y,
+                                    const Tensors& sample_weight) {
   const Batch all{x, y, sample_weight};
   return dataset_of({all.size(), [all](Positions positions, const Padding& /*padding*/) {
                        Batch batch = all;

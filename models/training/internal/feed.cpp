@@ -61,7 +61,8 @@ Feed::Feed(Batch samples, const FeedOptions& options)
 
 Feed::Feed(Dataset dataset, const FeedOptions& options)
     : options_(checked(options)), dataset_(std::move(dataset)), next_pass_(options.first_pass) {
-  if (!dataset_.defined()) fail("The Dataset is undefined. Make one with Dataset::from_tensors.");
+  if (!dataset_.defined())
+    fail("The Dataset is undefined. Make one with Dataset::from_tensor_slices.");
   options_.shuffle = false;
   if (!dataset_.is_batched()) {
     batch_size_ = options.batch_size.value_or(kDefaultBatchSize);

@@ -215,7 +215,7 @@ TEST(Agreement, HoldsForDatasetsAndSingleBatches) {
   const Batch data = regression_data();
   expect_as_alone([&] {
     const Dataset noisy =
-        Dataset::from_tensors(data.x, data.y).shuffle().batch(kBatchSize).map([](Batch b) {
+        Dataset::from_tensor_slices(data.x, data.y).shuffle().batch(kBatchSize).map([](Batch b) {
           b.x[0] = b.x[0] + random::normal(b.x[0].shape());
           return b;
         });

@@ -80,7 +80,7 @@ TEST(TextVectorization, RanksTokensByCountFromTensorsOrADataset) {
   const Texts want = {"", "[UNK]", "the", "sat", "cat", "Émiles", "end", "dog", "a"};
   EXPECT_EQ(adapted().get_vocabulary(), want);
   const TextVectorization layer;
-  layer.adapt(Dataset::from_tensors(corpus(), arange(3)).batch(2));
+  layer.adapt(Dataset::from_tensor_slices(corpus(), arange(3)).batch(2));
   EXPECT_EQ(layer.get_vocabulary(), want);
   EXPECT_EQ(layer.get_vocabulary(false).front(), "the");
   EXPECT_EQ(layer.vocabulary_size(), 9);
@@ -198,7 +198,8 @@ TEST(Normalization, TakesItsStatisticsFromTensorsOrBatches) {
     const Shape reduced = axis.empty() ? Shape{0, 1, 2} : axis.size() == 1 ? Shape{0, 1} : Shape{0};
     const Tensor wide = cast(x, DType::float64);
     const Tensor want = (wide - mean(wide, reduced, true)) / stddev(wide, reduced, true);
-    for (const AdaptData& data : {AdaptData(x), AdaptData(Dataset::from_tensors(x).batch(7))}) {
+    for (const AdaptData& data :
+         {AdaptData(x), AdaptData(Dataset::from_tensor_slices(x).batch(7))}) {
       const Normalization layer({.axis = axis}), inverse({.axis = axis, .invert = true});
       layer.adapt(data);
       inverse.adapt(data);
@@ -256,7 +257,7 @@ TEST(Discretization, FindsKerasQuantiles) {
   EXPECT_TRUE(is_close(bounds({.num_bins = 4}, x), Tensor({-0.35132292, 1.1e-7, 0.34878048})));
   EXPECT_TRUE(
       is_close(bounds({.num_bins = 3, .epsilon = 0.003}, x), Tensor({-0.12862924, 0.12678778})));
-  EXPECT_TRUE(is_close(bounds({.num_bins = 4}, Dataset::from_tensors(x).batch(300)),
+  EXPECT_TRUE(is_close(bounds({.num_bins = 4}, Dataset::from_tensor_slices(x).batch(300)),
                        Tensor({-0.33424255, 2.93e-6, 0.35755616})));
   EXPECT_TRUE(is_close(bounds({.num_bins = 3}, Tensor({5, 1, 2, 9, 4, 7, 7})),
                        Tensor({2.6666665, 6.333333})));
@@ -289,7 +290,7 @@ TEST(Preprocessing, RefusesWhatItCannotDo) {
        "only for"},
       {[] { TextVectorization().adapt(string_tensor({"caf\xE9"})); }, "UTF-8"},
       {[] { TextVectorization().adapt(string_tensor({"?"})); }, "no tokens"},
-      {[] { TextVectorization().adapt(Dataset::from_tensors(corpus()).repeat()); }, "an end"},
+      {[] { TextVectorization().adapt(Dataset::from_tensor_slices(corpus()).repeat()); }, "an end"},
       {[] {
          StringLookup({.vocabulary = {"a", "b", "a"}});
        },

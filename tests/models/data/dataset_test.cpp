@@ -35,7 +35,7 @@ std::vector<int> flat(const Rows& rows) {
   return values;
 }
 
-Dataset numbers(int count) { return Dataset::from_tensors(arange(count)); }
+Dataset numbers(int count) { return Dataset::from_tensor_slices(arange(count)); }
 
 /// The same numbers, from a source that can only be read in turn.
 Dataset streamed(int count) {
@@ -70,7 +70,7 @@ TEST(Dataset, KnowsItsSizeWhereItCan) {
 TEST(Dataset, KeepsTargetsWeightsNamesAndMasksWithTheirSamples) {
   const Tensor ids = arange(6), steps = transpose(stack({ids, ids}));
   const Tensor texts = string_tensor({"0", "1", "2", "3", "4", "5"});
-  const Dataset samples = Dataset::from_tensors(
+  const Dataset samples = Dataset::from_tensor_slices(
       {{"steps", steps.with_mask(steps > 2)}, {"text", texts}}, ids * 2, ids * 3);
   for (const Dataset& dataset : {samples, samples.map(unchanged)}) {
     const Batch batch = dataset.shuffle({.seed = 1}).batch(6).open().next().value_or(Batch());
@@ -215,10 +215,10 @@ TEST(Dataset, RefusesWhatMakesNoSense) {
         [inputs](std::int64_t i) { return Batch{inputs[i % inputs.size()]}; });
   };
   const std::vector<std::pair<std::function<void()>, std::string>> faults = {
-      {[] { Dataset::from_tensors(zeros({3}), zeros({4})); }, "x has 3 and y has 4"},
+      {[] { Dataset::from_tensor_slices(zeros({3}), zeros({4})); }, "x has 3 and y has 4"},
       {[] { Dataset::from_ragged(Rows{{1}}, zeros({2})); }, "x has 1 and y has 2"},
-      {[] { Dataset::from_tensors(Tensor(1.0)); }, "scalar"},
-      {[] { Dataset::from_tensors(Input({2})); }, "symbolic"},
+      {[] { Dataset::from_tensor_slices(Tensor(1.0)); }, "scalar"},
+      {[] { Dataset::from_tensor_slices(Input({2})); }, "symbolic"},
       {[] { Dataset().batch(1); }, "undefined"},
       {[] { numbers(3).batch(0); }, "batch_size"},
       {[] { numbers(3).batch(1, {.padding = "left"}); }, "\"left\""},

@@ -32,7 +32,7 @@ using Values = std::vector<double>;
 struct Feeding : testing::Test {
   Sequential model{Input({1}), Dense(1, {.use_bias = false, .kernel_initializer = "ones"})};
   Tensor x = reshape(arange(10.0), {10, 1}), y = zeros({10});
-  Dataset samples = Dataset::from_tensors(x, y);
+  Dataset samples = Dataset::from_tensor_slices(x, y);
 
   void SetUp() override { model.compile({.optimizer = SGD({0.0}), .loss = "mae"}); }
   Dataset counting(std::int64_t count) const {
@@ -94,9 +94,9 @@ TEST_F(Feeding, RefusesWhatADatasetCannotDo) {
   EXPECT_TRUE(throws<ValueError>(fit(samples, {.validation_split = 0.5}), {"validation_split"}));
   EXPECT_TRUE(throws<ValueError>(fit(samples, {.sample_weight = y}), {"sample_weight"}));
   EXPECT_TRUE(throws<ValueError>(fit(counting(0)), {"at least one sample"}));
-  EXPECT_TRUE(
-      throws<ShapeError>(fit(samples, {.validation_data = Dataset::from_tensors(x, ones({10, 2}))}),
-                         {"validation data"}));
+  EXPECT_TRUE(throws<ShapeError>(
+      fit(samples, {.validation_data = Dataset::from_tensor_slices(x, ones({10, 2}))}),
+      {"validation data"}));
   EXPECT_EQ(model.optimizer()->iterations(), 0);
 }
 

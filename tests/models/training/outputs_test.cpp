@@ -133,7 +133,7 @@ TEST(ClassWeight, WeighsTrainingByTheLabelInAnyFormAndLeavesValidationAlone) {
     model.compile({.optimizer = SGD({0.0}), .loss = "crossentropy"});
     FitOptions options{.verbose = 0, .validation_data = {x, y}, .class_weight = {{1, 3}, {2, 4}}};
     for (const History& history :
-         {model.fit(x, y, options), model.fit(Dataset::from_tensors(x, y), options)}) {
+         {model.fit(x, y, options), model.fit(Dataset::from_tensor_slices(x, y), options)}) {
       EXPECT_NEAR(history["loss"][0], std::log(3) * (1 + 3 + 4 + 4) / 4, 1e-5);
       EXPECT_NEAR(history["val_loss"][0], std::log(3), 1e-6);
     }

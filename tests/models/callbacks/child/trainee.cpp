@@ -70,7 +70,7 @@ std::function<Batch(Batch)> shaking(const SeedGenerator& stream) {
 }
 
 Dataset noisy_dataset(const Tensor& x, const Tensor& y) {
-  return Dataset::from_tensors(x, y)
+  return Dataset::from_tensor_slices(x, y)
       .map(shaking(SeedGenerator()))
       .shuffle({.buffer_size = 5})
       .batch(2)
@@ -118,7 +118,7 @@ std::string train_with_backup(const std::string& kind, const std::string& folder
     options.steps_per_epoch = 5;  // So passes end in the middle of epochs.
     const Batch held_out = options.validation_data.samples();
     options.validation_data =
-        Dataset::from_tensors(held_out.x, held_out.y).batch(2).map(shaking(SeedGenerator(6)));
+        Dataset::from_tensor_slices(held_out.x, held_out.y).batch(2).map(shaking(SeedGenerator(6)));
     history = model.fit(noisy_dataset(x, y).repeat(), options);
   }
 
