@@ -9,6 +9,10 @@
 
 namespace cornu {
 
+namespace internal {
+struct RequestedName;
+}
+
 /// What every loss has.
 struct LossOptions {
   /// "sum_over_batch_size" or "mean", "mean_with_sample_weight", "sum", or "none".
@@ -40,8 +44,6 @@ class Loss : public Object {
 
   std::string name() const;
   const std::string& reduction() const { return options_.reduction; }
-  /// The name by which it was asked for, such as "mse". Empty if it was made as an object.
-  const std::string& requested_name() const { return requested_name_; }
 
  protected:
   explicit Loss(LossOptions options = {});
@@ -63,6 +65,8 @@ class Loss : public Object {
   void requested_as(std::string_view name) override { requested_name_ = name; }
 
  private:
+  friend internal::RequestedName;
+
   struct Unreduced {
     Tensor values;
     Tensor counted;  ///< Undefined if all are.

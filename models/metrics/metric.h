@@ -12,6 +12,10 @@
 
 namespace cornu {
 
+namespace internal {
+struct RequestedName;
+}
+
 /// What every metric has. Each metric's own options begin with it.
 struct MetricOptions {
   /// What the logs call it. By default its class in snake case.
@@ -49,8 +53,6 @@ class Metric : public Object {
   void set_variables(const Tensors& values) const;
 
   std::string name() const;
-  /// The name by which it was asked for, such as "acc". Empty if it was made as an object.
-  const std::string& requested_name() const { return requested_name_; }
 
  protected:
   explicit Metric(MetricOptions options = {});
@@ -68,6 +70,8 @@ class Metric : public Object {
   void requested_as(std::string_view name) override;
 
  private:
+  friend internal::RequestedName;
+
   MetricOptions options_;
   std::string requested_name_;
   Shared<std::vector<Weight>> variables_;

@@ -5,6 +5,7 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/held_function.h>
+#include <cornu/models/losses/internal/requested_name.h>
 #include <cornu/models/losses/internal/targets.h>
 
 namespace cornu::metrics {
@@ -55,7 +56,8 @@ MetricDirection MeanMetricWrapper::direction() const {
 
 std::string MeanMetricWrapper::default_name() const {
   if (!loss_.has_value()) return "lambda";
-  return loss_->requested_name().empty() ? loss_->name() : loss_->requested_name();
+  return internal::RequestedName::of(*loss_).empty() ? loss_->name()
+                                                     : internal::RequestedName::of(*loss_);
 }
 
 void MeanMetricWrapper::requested_as(std::string_view name) {
@@ -65,7 +67,7 @@ void MeanMetricWrapper::requested_as(std::string_view name) {
 
 Config MeanMetricWrapper::saved_function() const {
   if (!loss_.has_value()) return internal::HeldFunction<Function>{function_}.to_config();
-  if (loss_->requested_name().empty()) return loss_.to_config();
+  if (internal::RequestedName::of(*loss_).empty()) return loss_.to_config();
   return internal::function_config("keras.losses", internal::snake_case(loss_->class_name()));
 }
 
@@ -86,7 +88,8 @@ void MeanMetricWrapper::describe(Fields& fields) {
 
 Tensor MeanMetricWrapper::call(const Tensor& y_true, const Tensor& y_pred) const {
   if (function_) return function_(internal::targets_of_any_shape(y_true, y_pred), y_pred);
-  return loss_->requested_name().empty() ? (*loss_)(y_true, y_pred) : loss_->values(y_true, y_pred);
+  return internal::RequestedName::of(*loss_).empty() ? (*loss_)(y_true, y_pred)
+                                                     : loss_->values(y_true, y_pred);
 }
 
 void MeanMetricWrapper::update(const Tensor& y_true, const Tensor& y_pred,

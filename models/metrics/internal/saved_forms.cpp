@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
+#include <cornu/models/losses/internal/requested_name.h>
 #include <cornu/models/metrics/reduction.h>
 
 namespace cornu::internal {
@@ -65,7 +66,7 @@ AnyLoss loss_for(const Config& function, const Config& options) {
 
 Config name_or_object(const AnyLoss& loss) {
   if (!loss.has_value()) return {};
-  const std::string& name = loss->requested_name();
+  const std::string& name = RequestedName::of(*loss);
   const bool known = is_usual_spelling(name, loss->class_name()) ||
                      is_one_of(name, {"kld", "KLD"}) ||
                      is_one_of(lower_case(name), {"crossentropy", "ce"});
@@ -76,7 +77,7 @@ Config name_or_object(const AnyLoss& loss) {
 
 Config name_or_object(const AnyMetric& metric) {
   if (!metric.has_value()) return {};
-  const std::string& name = metric->requested_name();
+  const std::string& name = RequestedName::of(*metric);
   const bool known = is_usual_spelling(name, metric->class_name()) ||
                      is_one_of(lower_case(name), {"accuracy", "acc"});
   return known ? Config(name) : metric.to_config();

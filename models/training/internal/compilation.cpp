@@ -6,6 +6,7 @@
 #include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/models/internal/model_state.h>
+#include <cornu/models/losses/internal/requested_name.h>
 
 namespace cornu::internal {
 
@@ -93,7 +94,7 @@ std::vector<Compilation::Output> outputs_for(const CompileOptions& options, cons
   for (std::size_t i = 0; i < names.size(); ++i) {
     outputs.push_back({names[i], losses[i], weights[i], {}});
     if (!several || !losses[i].has_value()) continue;
-    std::string stem = names[i].empty() ? losses[i]->requested_name() : names[i];
+    std::string stem = names[i].empty() ? RequestedName::of(*losses[i]) : names[i];
     if (stem.empty()) stem = losses[i]->name();
     outputs.back().logged_as = claim(taken, stem + "_loss");
   }
@@ -115,7 +116,7 @@ std::vector<Compilation::LoggedMetric> metrics_for(const CompileOptions& options
         std::string stem = prefix + metric->name();
         if (weighted && contains(taken, stem)) stem = text("{}weighted_{}", prefix, metric->name());
         // A name stands for a new metric each time it is used, so no two share their totals.
-        const std::string& requested = metric->requested_name();
+        const std::string& requested = RequestedName::of(*metric);
         logged.push_back(
             {claim(taken, stem), requested.empty() ? metric : AnyMetric(requested), i, weighted});
       }
