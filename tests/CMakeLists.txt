@@ -64,6 +64,7 @@ endforeach()
 
 include(support/programs.cmake)
 add_subdirectory(api)
+add_subdirectory(docs)
 
 # What keras/catalog.py makes the table in docs/keras.md from.
 add_executable(cornu-classes keras/classes.cpp)
