@@ -33,7 +33,7 @@ class Item:
 
 def item_of(element: Element, located: Element, scope: str, name: str, needs_comment: bool) -> Item:
     place = next(located.iterfind("location")).attrib
-    parts = (part for tag in ("brief", "detailed") for part in element.iterfind(f"{tag}description"))
+    parts = element.findall("briefdescription") + element.findall("detaileddescription")
     has_comment = any(text.strip() for part in parts for text in part.itertext())
     file = place["file"].removeprefix("cornu/")
     return Item(file, int(place["line"]), scope, name, needs_comment, has_comment)
@@ -82,7 +82,8 @@ def main() -> int:
     compounds = (c for file in args.xml.glob("*.xml") for c in parse(file).iterfind("compounddef"))
     items = sorted(item for compound in compounds for item in items_in(compound))
     findings = [item.report("has no comment") for item in without_comment(items)]
-    findings += [i.report(f"is not used in {args.programs}") for i in unused_by(args.programs, items)]
+    unused = unused_by(args.programs, items)
+    findings += [item.report(f"is not used in {args.programs}") for item in unused]
     if not items:
         findings.append("Doxygen found no public names")
     for finding in dict.fromkeys(findings):
