@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/scratch.h>
@@ -91,10 +92,7 @@ void* Pool::find_block(std::size_t bytes) {
     if (place.load(std::memory_order_relaxed) == nullptr) continue;
     if (void* racked = place.exchange(nullptr)) return racked;
   }
-  {
-    const std::lock_guard lock(mutex_);
-    if (void* cached = take_cached(index)) return cached;
-  }
+  if (void* cached = take_cached(index)) return cached;
   // An exact size lets a sanitizer see an overrun.
   const std::size_t size = cache_limit_ == 0 ? std::max<std::size_t>(bytes, 1) : class_bytes(index);
   if (void* fresh = system_allocate(size)) return fresh;
@@ -111,12 +109,12 @@ void Pool::release(void* data, std::size_t bytes) noexcept {
     if (place.load(std::memory_order_relaxed) != nullptr) continue;
     if (place.compare_exchange_strong(empty, data)) return;
   }
-  const std::lock_guard lock(mutex_);
   const std::size_t limit = std::min(cache_limit_, kCacheSlack + 2 * peak_);
   if (size > limit) return std::free(data);
   evict_down_to(limit - size);
-  classes_[index] = {new (data) FreeBlock{classes_[index].first}, ++clock_};
   listed_bytes_ += size;
+  classes_[index].last_used = ++clock_;
+  classes_[index].push(new (data) FreeBlock);
 }
 
 void Pool::trim() noexcept {
@@ -125,7 +123,6 @@ void Pool::trim() noexcept {
       for (std::atomic<void*>& place : places) std::free(place.exchange(nullptr));
     }
   }
-  const std::lock_guard lock(mutex_);
   evict_down_to(0);
 }
 
@@ -138,15 +135,31 @@ MemoryUsage Pool::usage() const {
       }
     }
   }
-  const std::lock_guard lock(mutex_);
   return {in_use_, listed_bytes_ + racked_bytes, peak_};
 }
 
+void Pool::SizeClass::push(FreeBlock* block) {
+  block->next = first;
+  while (!first.compare_exchange_weak(block->next, block)) {
+  }
+}
+
+// It takes the whole list, since a block that is still listed may be gone at any moment.
+Pool::FreeBlock* Pool::SizeClass::pop() {
+  FreeBlock* const block = first == nullptr ? nullptr : first.exchange(nullptr);
+  FreeBlock* const rest = block == nullptr ? nullptr : block->next;
+  if (rest == nullptr) return block;
+  // What was pushed meanwhile gives way to the rest, and is pushed again.
+  for (FreeBlock* pushed = first.exchange(rest); pushed != nullptr;) {
+    FreeBlock* const next = pushed->next;
+    push(std::exchange(pushed, next));
+  }
+  return block;
+}
+
 void* Pool::take_cached(std::size_t index) {
-  FreeBlock* block = classes_[index].first;
-  if (block == nullptr) return nullptr;
-  classes_[index].first = block->next;
-  listed_bytes_ -= class_bytes(index);
+  FreeBlock* const block = classes_[index].pop();
+  if (block != nullptr) listed_bytes_ -= class_bytes(index);
   return block;
 }
 
@@ -156,7 +169,9 @@ void Pool::evict_down_to(std::size_t bytes) {
   };
   while (listed_bytes_ > bytes) {
     const auto stalest = std::min_element(classes_.begin(), classes_.end(), staler);
-    std::free(take_cached(stalest - classes_.begin()));
+    void* const block = take_cached(stalest - classes_.begin());
+    if (block == nullptr) return;  // Other threads have the rest in hand.
+    std::free(block);
   }
 }
 

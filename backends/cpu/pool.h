@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -13,7 +12,8 @@
 
 namespace cornu::internal::cpu {
 
-/// Host memory that is kept for reuse, in four size classes to each doubling. Thread-safe.
+/// Host memory that is kept for reuse, in four size classes to each doubling. Thread-safe, with no
+/// lock.
 class Pool {
  public:
   /// Keeps at most `cache_limit` bytes, and never much more than twice the peak use.
@@ -35,11 +35,15 @@ class Pool {
     FreeBlock* next;
   };
   struct SizeClass {
-    FreeBlock* first = nullptr;
-    std::uint64_t last_used = 0;
+    std::atomic<FreeBlock*> first = nullptr;
+    std::atomic<std::uint64_t> last_used = 0;
+
+    void push(FreeBlock* block);
+    /// Null if there is none, or if another thread has the list in hand just now.
+    FreeBlock* pop();
   };
 
-  /// Blocks of up to 256 KB, which threads take and put back with no lock. Each thread keeps to one
+  /// Blocks of up to 256 KB, which threads take and put back without meeting. Each keeps to one
   /// rack.
   static constexpr std::size_t kRackedClasses = 44, kRackDepth = 2;
   struct alignas(64) Rack {
@@ -53,11 +57,9 @@ class Pool {
   void evict_down_to(std::size_t bytes);
 
   const std::size_t cache_limit_;
-  mutable std::mutex mutex_;
   std::array<SizeClass, 164> classes_;
-  std::uint64_t clock_ = 0;
-  std::size_t listed_bytes_ = 0;
-  std::atomic<std::size_t> in_use_ = 0, peak_ = 0;
+  std::atomic<std::uint64_t> clock_ = 0;
+  std::atomic<std::size_t> listed_bytes_ = 0, in_use_ = 0, peak_ = 0;
   std::array<Rack, 16> racks_;
 };
 
@@ -68,8 +70,8 @@ Pool& pool();
 void* take_scratch(std::size_t bytes);
 void give_back_scratch(void* data, std::size_t bytes) noexcept;
 
-/// Uninitialised scratch, aligned to 64 bytes. Null if it has no bytes. It comes from the pool or,
-/// with no lock, from the running plan, which needs sizes that depend on shapes alone.
+/// Uninitialised scratch, aligned to 64 bytes. Null if it has no bytes. It comes from the pool or
+/// from the running plan, which needs sizes that depend on shapes alone.
 class Buffer {
  public:
   Buffer() : Buffer(0) {}

@@ -53,22 +53,31 @@ Program compile(const Graph& traced, const Request& request) {
 
 std::shared_ptr<const Program> ProgramCache::program_for(const Graph& traced,
                                                          const Request& request) {
-  const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& entry) {
-    return entry.request == request && entry.traced == traced;
-  });
-  if (found != entries_.end()) {
-    entries_.splice(entries_.begin(), entries_, found);
-  } else {
-    entries_.push_front({traced, request, std::make_shared<Program>(compile(traced, request))});
-    if (entries_.size() > kMostPrograms) entries_.pop_back();
+  const auto search = [&](const Entries& entries) {
+    const auto found = std::find_if(entries.begin(), entries.end(), [&](const auto& entry) {
+      return entry->request == request && entry->traced == traced;
+    });
+    return found != entries.end() ? *found : nullptr;
+  };
+  std::shared_ptr<Entry> entry = entries_.read(search);
+  if (!entry) {
+    entries_.update([&](Entries& entries) {
+      entry = search(entries);
+      if (entry) return;
+      entry.reset(new Entry{traced, request, compile(traced, request)});
+      const auto staler = [](const auto& a, const auto& b) { return a->last_used < b->last_used; };
+      if (entries.size() == kMostPrograms) {
+        entries.erase(std::min_element(entries.begin(), entries.end(), staler));
+      }
+      entries.push_back(entry);
+    });
   }
-  return entries_.front().program;
+  entry->last_used = ++clock_;
+  return {entry, &entry->program};
 }
 
 std::size_t ProgramCache::size() const {
-  const std::lock_guard lock(mutex_);
-  return entries_.size();
+  return entries_.read([](const Entries& entries) { return entries.size(); });
 }
 
 }  // namespace cornu::internal::step

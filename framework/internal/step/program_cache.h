@@ -1,10 +1,11 @@
 #pragma once
 
-#include <list>
+#include <atomic>
+#include <cstdint>
 #include <memory>
-#include <mutex>
 #include <vector>
 
+#include <cornu/framework/internal/published.h>
 #include <cornu/framework/internal/step/engine.h>
 #include <cornu/framework/internal/step/graph.h>
 
@@ -24,7 +25,7 @@ struct Request {
 /// Optimises a traced step, differentiates it, and plans both passes.
 Program compile(const Graph& traced, const Request& request);
 
-/// The programs that one layer used last. Any thread may ask.
+/// The programs that one layer used last. Any thread may ask, and finding one takes no lock.
 class ProgramCache {
  public:
   static constexpr std::size_t kMostPrograms = 8;
@@ -36,11 +37,13 @@ class ProgramCache {
   struct Entry {
     Graph traced;
     Request request;
-    std::shared_ptr<const Program> program;
+    Program program;
+    std::atomic<std::uint64_t> last_used = 0;
   };
+  using Entries = std::vector<std::shared_ptr<Entry>>;
 
-  mutable std::mutex mutex_;
-  std::list<Entry> entries_;  ///< The last one used is first.
+  Published<Entries> entries_;
+  std::atomic<std::uint64_t> clock_ = 0;
 };
 
 }  // namespace cornu::internal::step

@@ -93,19 +93,14 @@ std::optional<TracedStep> CellTracer::trace(const Cell& cell, const StepFacts& f
 }
 
 std::string CellTracer::refusal() const {
-  const std::lock_guard lock(mutex_);
-  return refusal_;
+  return refusal_.read([](const std::string& text) { return text; });
 }
 
-CellTracer::Verdict CellTracer::verdict(bool training) const {
-  const std::lock_guard lock(mutex_);
-  return verdicts_[training ? 1 : 0];
-}
+CellTracer::Verdict CellTracer::verdict(bool training) const { return verdicts_[training ? 1 : 0]; }
 
 bool CellTracer::record(bool training, const std::optional<std::string>& refusal) {
-  const std::lock_guard lock(mutex_);
+  if (refusal) refusal_.update([&](std::string& text) { text = *refusal; });
   verdicts_[training ? 1 : 0] = refusal ? Verdict::refused : Verdict::admitted;
-  if (refusal) refusal_ = *refusal;
   return !refusal;
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include <cornu/framework/internal/published.h>
 #include <cornu/framework/internal/step/program_cache.h>
 #include <cornu/framework/internal/step/trace.h>
 #include <cornu/layers/recurrent/cell.h>
@@ -43,9 +44,8 @@ class CellTracer {
   /// Returns whether there is no refusal.
   bool record(bool training, const std::optional<std::string>& refusal);
 
-  mutable std::mutex mutex_;
-  std::array<Verdict, 2> verdicts_ = {};  // At inference, and in training.
-  std::string refusal_;
+  std::array<std::atomic<Verdict>, 2> verdicts_ = {};  // At inference, and in training.
+  Published<std::string> refusal_;
   step::ProgramCache programs_;
 };
 
