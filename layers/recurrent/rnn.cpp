@@ -42,15 +42,14 @@ Tensors RNN::states() const {
   if (!built()) {
     internal::fail<StateError>("{} has no states until it is built. Call it first.", label());
   }
-  Tensors states = loop_->carried_states;
+  Tensors states = loop_->carried.copies();
   if (states.empty()) {
     return cell().get_initial_state(internal::LayerAccess::built_shapes(*this).front().front());
   }
-  for (Tensor& state : states) state = state.clone();
   return states;
 }
 
-void RNN::reset_states() const { loop_->carried_states.clear(); }
+void RNN::reset_states() const { loop_->carried.reset(); }
 
 std::vector<Sublayer> RNN::sublayers() const {
   if (!loop_->cell.has_value()) return {};
@@ -91,7 +90,7 @@ void RNN::describe(Fields& fields) {
 void RNN::configured() { set_cell(loop_->cell); }
 
 void RNN::moved() const {
-  for (Tensor& state : loop_->carried_states) state = state.to(device());
+  loop_->carried.move_to(device());
   for (const RNN& stage : loop_->stages) stage.to(device());
   loop_->tally.clear();
 }

@@ -209,11 +209,13 @@ void Model::predict_into(const InputBuffers& x, const OutputBuffers& y) const {
     return call.replay(inputs);
   }
   const Tensors results = call.record(inputs());
-  if (!call.plan().refusal().empty()) return store(results, y.all(), kInto);
-  // The plan's first run gathers its scratch memory, so that the next call finds all it needs.
-  call.set_outputs(y.all());
-  call.set_inputs();
-  call.plan().rehearse();
+  if (call.plan().refusal().empty()) {
+    // The plan's first run gathers its scratch memory, so that the next call finds all it needs.
+    call.set_outputs(y.all());
+    call.set_inputs();
+    call.plan().rehearse();
+  }
+  store(results, y.all(), kInto);
 }
 
 void Model::set_max_threads(int count) const {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/plan/recording.h>
 
 namespace cornu::internal {
@@ -46,6 +47,11 @@ void plan_depends_on(const Tensor& tensor) {
 
 void plan_depends_on(const Revision& revision) {
   if (Recording* recording = thread_context().recording) recording->watch(revision);
+}
+
+void plan_updates(const Tensor& state) {
+  if (&backend_of(state) != &host_backend()) abandon_plan("runs on a GPU");
+  if (Recording* recording = thread_context().recording) recording->add_state(*impl(state).storage);
 }
 
 void run_on_host(const Tensor& x, const Tensor& out,

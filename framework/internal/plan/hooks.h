@@ -29,6 +29,9 @@ void note_host_read(const Tensor& tensor);
 /// The plan holds for as long as these stay as they are.
 void plan_depends_on(const Tensor& tensor);
 void plan_depends_on(const Revision& revision);
+/// `state` outlives the call, and each replay reads and writes it where it lies. Say so before its
+/// first use. A replay does not move its version on, so no tape or cache may rely on that.
+void plan_updates(const Tensor& state);
 
 /// Runs `work` on the elements of `x`, now and at each replay. It must neither allocate nor lock,
 /// unless it throws. Either tensor may be undefined; otherwise it is contiguous and on the host.

@@ -63,7 +63,7 @@ void Plan::bind(Transcript& transcript, const ArenaLayout& layout) {
     use.view->cache = front_of[use.slot];
     if (port_of[use.slot] != nullptr) {
       port_of[use.slot]->uses.push_back(use);
-    } else if (!constant) {
+    } else if (!constant && !transcript.slots[use.slot].state) {
       use.view->data =
           static_cast<std::byte*>(arena_->data) + layout.offsets[use.slot] + use.offset;
     }
@@ -73,6 +73,9 @@ void Plan::bind(Transcript& transcript, const ArenaLayout& layout) {
     std::for_each(call.writes.begin(), call.writes.end(), bind_view);
   }
   calls_ = std::move(transcript.calls);
+  for (const Transcript::Slot& slot : transcript.slots) {
+    if (slot.state) states_.push_back(slot.state);
+  }
 }
 
 bool Plan::is_current() const {
@@ -130,6 +133,19 @@ ThreadContext Plan::context() {
   return {.most_threads = thread_context().most_threads,
           .own_kernels = use_ == PlanUse::requested,
           .scratch = &scratch_};
+}
+
+void Plan::rehearse() {
+  std::vector<std::vector<std::byte>> saved;
+  saved.reserve(states_.size());
+  for (const std::shared_ptr<Storage>& state : states_) {
+    const auto* const bytes = static_cast<const std::byte*>(state->data);
+    saved.emplace_back(bytes, bytes + state->bytes);
+  }
+  run_steps(false);
+  for (std::size_t i = 0; i < saved.size(); ++i) {
+    std::copy(saved[i].begin(), saved[i].end(), static_cast<std::byte*>(states_[i]->data));
+  }
 }
 
 void Plan::run_steps(bool with_effects) {

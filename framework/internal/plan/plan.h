@@ -52,8 +52,9 @@ class Plan {
   void reserve_conversions(std::size_t inputs, std::size_t outputs);
 
   void run() { run_steps(true); }
-  /// The same with no checks or counts, for values that the recording has seen.
-  void rehearse() { run_steps(false); }
+  /// The same with no checks or counts, for values that the recording has seen. It leaves the
+  /// states of stateful layers as they were.
+  void rehearse();
 
  private:
   struct Port {
@@ -74,7 +75,7 @@ class Plan {
   PlanUse use_;
   std::string refusal_;
   std::vector<Transcript::Watch> watches_;
-  std::vector<std::shared_ptr<Storage>> constants_;
+  std::vector<std::shared_ptr<Storage>> constants_, states_;
   std::deque<PackedCache> fronts_;
   std::unique_ptr<Storage> arena_;
   Scratch scratch_;

@@ -32,6 +32,13 @@ void Recording::add_result(Storage& storage) {
   if (!is_abandoned()) transcript_.slots[slot_of(storage)].is_result = true;
 }
 
+void Recording::add_state(Storage& storage) {
+  if (is_abandoned()) return;
+  Slot& slot = transcript_.slots[slot_of(storage)];
+  slot.constant = nullptr;
+  slot.state = storage.shared_from_this();
+}
+
 Use Recording::use_of(View& view) {
   depend_on(*view.storage);
   const std::size_t index = slot_of(*view.storage);
@@ -89,7 +96,7 @@ void Recording::keep(std::unique_ptr<PlanStep> step) {
     // Values on their way to the program, which `host_read` has allowed.
     if (view->storage == nullptr) return;
     const Slot& slot = slots[call.writes.emplace_back(use_of(*view)).slot];
-    if (!slot.is_result) return abandon("overwrites a tensor");
+    if (!slot.is_result && !slot.state) return abandon("overwrites a tensor");
     // The values that were read are gone, so a replay must make them again. And a call that is run
     // again writes all its results again.
     varies = varies || slot.was_read || !slot.constant;

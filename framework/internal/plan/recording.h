@@ -28,6 +28,8 @@ class Recording {
 
   /// `storage` has just been allocated.
   void add_result(Storage& storage);
+  /// See `plan_updates`.
+  void add_state(Storage& storage);
   /// `step` has just run.
   void keep(std::unique_ptr<PlanStep> step);
   void host_read(Storage& storage);

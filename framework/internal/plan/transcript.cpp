@@ -18,7 +18,8 @@ void drop_needless_calls(Transcript& transcript) {
   std::vector<bool> needed(transcript.slots.size());
   for (const Transcript::Port& output : transcript.outputs) needed[output.slot] = true;
   const auto must_write = [&](const Use& use) {
-    return needed[use.slot] && !transcript.slots[use.slot].constant;
+    const Transcript::Slot& slot = transcript.slots[use.slot];
+    return slot.state || (needed[use.slot] && !slot.constant);
   };
   for (auto call = transcript.calls.rbegin(); call != transcript.calls.rend(); ++call) {
     if (call->step->writes.empty() ||
@@ -108,7 +109,8 @@ ArenaLayout lay_out(const Transcript& transcript) {
   }
   std::vector<bool> in_arena(count), placed(count);
   for (std::size_t i = 0; i < count; ++i) {
-    in_arena[i] = !transcript.slots[i].constant && !transcript.slots[i].is_input;
+    const Transcript::Slot& slot = transcript.slots[i];
+    in_arena[i] = !slot.constant && !slot.state && !slot.is_input;
   }
   for (const Transcript::Port& output : transcript.outputs) in_arena[output.slot] = false;
 

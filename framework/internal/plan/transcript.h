@@ -20,6 +20,8 @@ struct Transcript {
     std::weak_ptr<Storage> storage;
     /// Set while its values are the same in every call, so that the plan can use them as they are.
     std::shared_ptr<Storage> constant = {};
+    /// Set if it outlives the call, which updates it where it lies.
+    std::shared_ptr<Storage> state = {};
     const void* start = nullptr;
     std::size_t bytes = 0;
     bool is_input = false;
@@ -62,7 +64,7 @@ void simplify(Transcript& transcript);
 
 /// Where each slot lies in one block of memory. Slots whose lives do not meet share their places.
 struct ArenaLayout {
-  std::vector<std::size_t> offsets;  ///< By slot. Ports and constants have none.
+  std::vector<std::size_t> offsets;  ///< By slot. Ports, constants and states have none.
   std::size_t bytes = 0;
 };
 

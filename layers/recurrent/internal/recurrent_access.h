@@ -7,6 +7,7 @@
 #include <cornu/framework/internal/path_tally.h>
 #include <cornu/framework/internal/recurrent_op.h>
 #include <cornu/layers/recurrent/builtin.h>
+#include <cornu/layers/recurrent/internal/carried_states.h>
 #include <cornu/layers/recurrent/internal/cell_tracer.h>
 
 namespace cornu::internal {
@@ -22,8 +23,7 @@ struct RecurrentState {
   PathTally tally;
   CellTracer tracer;
   std::atomic<bool> warned_of_leaving_cudnn = false;
-  /// Where a stateful layer left off. Empty at the start.
-  Tensors carried_states;
+  CarriedStates carried;
   /// What the layer returns, for `Tensors::set_description`.
   std::string description;
   /// For StackedRNNCells, the RNNs that do the work.

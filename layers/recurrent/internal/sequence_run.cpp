@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/op.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
@@ -67,7 +66,9 @@ class MatchedRun {
       states.push_back(cast(state, traits_.dtype));
     }
     // A placeholder's batch size may be a stand-in, which the carried states would not fit.
-    if (states.empty() && !is_placeholder(x_)) states = state_of(direction).carried_states;
+    if (states.empty() && direction.layer.stateful() && !is_placeholder(x_)) {
+      states = state_of(direction).carried.to_go_on_from(direction.layer.cell());
+    }
     if (traits_.is_traced()) return;
 
     RecurrentOperands& operands = operands_[d];
@@ -100,14 +101,11 @@ class MatchedRun {
 
   /// Tells the plan that is being recorded what the call depends on, or why it cannot be in one.
   bool joins_plan() const {
-    const Path forced = state_of(directions_[0]).forced;
-    const char* deed = forced == Path::onednn ? "is set to the onednn path" : nullptr;
     for (const Direction& direction : directions_) {
       plan_depends_on(LayerAccess::state(direction.layer).revision);
-      if (direction.layer.stateful()) deed = "has a stateful layer";
     }
-    if (deed != nullptr) abandon_plan(deed);
-    return deed == nullptr;
+    if (state_of(directions_[0]).forced == Path::onednn) abandon_plan("is set to the onednn path");
+    return is_recording_plan();
   }
 
   void count(const PathChoice& choice) const {
@@ -190,14 +188,14 @@ class MatchedRun {
     return {output, std::move(results)};
   }
 
-  /// Keeps the final states of stateful layers. Gradients do not cross from call to call.
   void carry(const Tensors& states) const {
-    auto state = states.begin();
+    const auto count = static_cast<std::ptrdiff_t>(states.size() / directions_.size());
+    auto first = states.begin();
     for (const Direction& direction : directions_) {
-      if (!direction.layer.stateful()) continue;
-      Tensors& carried = state_of(direction).carried_states;
-      carried.resize(states.size() / directions_.size());
-      for (Tensor& slot : carried) slot = stop_gradient(*state++).clone();
+      if (direction.layer.stateful()) {
+        state_of(direction).carried.keep(std::vector<Tensor>(first, first + count));
+      }
+      first += count;
     }
   }
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <typeinfo>
 
-#include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -48,7 +47,11 @@ std::vector<const RNN*> stages_of(const RNN& layer) {
 SequenceResult run_stages(const Layer& owner, const Direction& direction, const Tensor& x) {
   RecurrentState& loop = RecurrentAccess::state(direction.layer);
   std::span<const Tensor> states = direction.initial_state;
-  if (states.empty() && !is_placeholder(x)) states = loop.carried_states;
+  Tensors carried;
+  if (states.empty() && direction.layer.stateful() && !is_placeholder(x)) {
+    carried = loop.carried.to_go_on_from(direction.layer.cell());
+    states = carried;
+  }
 
   SequenceResult result{x, {}};
   for (const RNN& stage : loop.stages) {
@@ -63,8 +66,7 @@ SequenceResult run_stages(const Layer& owner, const Direction& direction, const 
     result.states.insert(result.states.end(), own.states.begin(), own.states.end());
   }
   if (direction.layer.stateful() && !is_placeholder(x) && PathSurvey::active() == nullptr) {
-    loop.carried_states = result.states;
-    for (Tensor& state : loop.carried_states) state = stop_gradient(state).clone();
+    loop.carried.keep(result.states);
   }
   return result;
 }

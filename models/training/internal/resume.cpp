@@ -45,12 +45,11 @@ std::vector<Weight> other_optimizer_variables(const Model& model) {
   return others;
 }
 
-std::vector<Tensors*> carried_states_of(const Model& model) {
-  std::vector<Tensors*> states;
+std::vector<CarriedStates*> carried_states_of(const Model& model) {
+  std::vector<CarriedStates*> states;
   for_each_layer(model, [&](const Layer& layer) {
     const auto* rnn = dynamic_cast<const RNN*>(&layer);
-    if (rnn != nullptr && rnn->stateful())
-      states.push_back(&RecurrentAccess::state(*rnn).carried_states);
+    if (rnn != nullptr && rnn->stateful()) states.push_back(&RecurrentAccess::state(*rnn).carried);
   });
   return states;
 }
@@ -145,7 +144,9 @@ void FitLoop::back_up() {
   const Compilation& compilation = compilation_of(model_, "fit");
   TrainingState state;
   Config carried = Config::list(), remembered = Config::map();
-  for (const Tensors* states : carried_states_of(model_)) carried.push_back(state.put(*states));
+  for (const CarriedStates* states : carried_states_of(model_)) {
+    carried.push_back(state.put(states->copies()));
+  }
   const std::vector<std::string> keys = keys_for(callbacks());
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const auto [values, tensors] = callbacks()[i]->save_state();
@@ -185,15 +186,17 @@ void FitLoop::resume(const LoadedBackup& backup) {
   for (const auto& [weight, value] : backup.weights) weight.assign(value);
   const std::vector<Weight> variables = other_optimizer_variables(model_);
   const Tensors values = state.get(tree.at("other_optimizers"));
-  const std::vector<Tensors*> carried = carried_states_of(model_);
+  const std::vector<CarriedStates*> carried = carried_states_of(model_);
   const std::vector<Config>& saved = tree.at("recurrent_states").as_list();
   if (values.size() != variables.size() || saved.size() != carried.size()) {
     fail<FileError>("its training state is not whole.");
   }
   for (std::size_t i = 0; i < variables.size(); ++i) variables[i].assign(values[i]);
   for (std::size_t i = 0; i < carried.size(); ++i) {
-    *carried[i] = state.get(saved[i]);
-    for (Tensor& tensor : *carried[i]) tensor = tensor.to(model_.device());
+    const Tensors states = state.get(saved[i]);
+    carried[i]->reset();
+    if (!states.empty()) carried[i]->keep(states);
+    carried[i]->move_to(model_.device());
   }
 
   epoch_ = tree.at("epoch").as_integer();
