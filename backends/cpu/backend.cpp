@@ -97,12 +97,15 @@ class CpuBackend final : public Backend {
     recorded(cpu::top_k, x, Written(positions));
   }
   void matmul(const View& a, const View& b, const View& bias, const View& out) override {
-    recorded(cpu::matmul, a, b, bias, Written(out), std::optional<Unary>());
+    recorded(cpu::matmul, a, b, bias, Written(out), std::optional<Epilogue>());
   }
 
   std::optional<std::string> declines(FusedCall call, DType /*dtype*/) const override {
     if (call == FusedCall::library_dropout) return kNoLibraryDropout;
     return {};
+  }
+  void activate(ActivationKind kind, const View& x, const View& out) override {
+    recorded(cpu::activate, Epilogue(kind), x, Written(out));
   }
   void softmax(const View& x, bool logarithm, const View& out) override {
     recorded(cpu::softmax, x, logarithm, Written(out));

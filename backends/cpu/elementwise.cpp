@@ -46,6 +46,18 @@ void unary(Unary kind, const View& x, const View& out) {
   run(from, to);
 }
 
+void activate(Epilogue kind, const View& x, const View& out) {
+  if (const Unary* single = std::get_if<Unary>(&kind)) return unary(*single, x, out);
+  map(kernel_in_place(kind, x.dtype), {{x, x.dtype}}, {out, x.dtype}, {.grain = kHeavyGrain});
+}
+
+SpanKernel kernel_in_place(Epilogue kind, DType dtype) {
+  if (is_half(dtype)) return nullptr;
+  const Unary* const single = std::get_if<Unary>(&kind);
+  if (single == nullptr) return activation_kernel(std::get<ActivationKind>(kind), dtype);
+  return needs_float64(*single) ? nullptr : unary_kernel(*single, dtype);
+}
+
 void binary(Binary kind, const View& a, const View& b, const View& out) {
   const DType dtype = computed_as(a.dtype);
   const bool is_heavy =

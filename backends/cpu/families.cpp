@@ -12,7 +12,7 @@ class RecordedConvolutions final : public Convolutions, public FusedConvolutions
  public:
   bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
                 const View& y) override {
-    return recorded(cpu::convolve, windows, x, kernel, bias, Written(y), std::optional<Unary>());
+    return recorded(cpu::convolve, windows, x, kernel, bias, Written(y), std::optional<Epilogue>());
   }
   // It is also the forward pass of a transposed convolution.
   bool input_gradient(const Windows& windows, const View& dy, const View& kernel,
@@ -39,7 +39,8 @@ class RecordedConvolutions final : public Convolutions, public FusedConvolutions
   FusedConvolutions* fused() override { return this; }
   void convolve_and_rectify(const Windows& windows, const View& x, const View& kernel,
                             const View& bias, const View& y) override {
-    recorded(cpu::convolve, windows, x, kernel, bias, Written(y), std::optional(Unary::relu));
+    recorded(cpu::convolve, windows, x, kernel, bias, Written(y),
+             std::optional<Epilogue>(Unary::relu));
   }
   void weight_gradients(const Windows& windows, const View& x, const View& dy, const View& gate,
                         const View& dkernel, const View& dbias) override {

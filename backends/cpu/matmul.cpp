@@ -240,16 +240,14 @@ void multiply_halves(const View& a, const View& b, const View& bias, const View&
 }  // namespace
 
 void matmul(const View& a, const View& b, const View& bias, const View& out,
-            std::optional<Unary> activation) {
-  // A half is rounded before its activation sees it.
-  const bool fuses = activation && !is_half(out.dtype) && !needs_float64(*activation);
+            std::optional<Epilogue> activation) {
+  const SpanKernel kernel = activation ? kernel_in_place(*activation, out.dtype) : nullptr;
   if (is_half(out.dtype)) {
     multiply_halves(a, b, bias, out);
   } else {
-    const SpanKernel kernel = fuses ? unary_kernel(*activation, out.dtype) : nullptr;
     with_real_type(out.dtype, [&]<class T>(T) { multiply_batch<T>(a, b, bias, out, kernel); });
   }
-  if (activation && !fuses) unary(*activation, out, out);
+  if (activation && kernel == nullptr) activate(*activation, out, out);
 }
 
 }  // namespace cornu::internal::cpu

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <cornu/framework/internal/kernel_kinds.h>
+#include <cornu/framework/internal/plan/step.h>
 #include <cornu/framework/internal/view.h>
 
 namespace cornu::internal::cpu {
@@ -11,6 +12,6 @@ namespace cornu::internal::cpu {
 /// contiguous `out`. Inside a parallel region it runs on the calling thread alone. `activation`
 /// gives the very bits that `unary` would give afterwards.
 void matmul(const View& a, const View& b, const View& bias, const View& out,
-            std::optional<Unary> activation = {});
+            std::optional<Epilogue> activation = {});
 
 }  // namespace cornu::internal::cpu

@@ -26,7 +26,7 @@ struct WrittenStatistics : NormalizationStatistics {
 /// Tells a step what each of its arguments is.
 class ArgumentStep : public PlanStep {
  public:
-  bool absorb(Unary kind) override {
+  bool absorb(Epilogue kind) override {
     if (epilogue_ == nullptr || epilogue_->has_value()) return false;
     *epilogue_ = kind;
     return true;
@@ -38,7 +38,8 @@ class ArgumentStep : public PlanStep {
   void enlist(View& view) { reads_from(view); }
   void enlist(Written& view) { writes_to(view); }
   void enlist(Unary& kind) { activation = kind; }
-  void enlist(std::optional<Unary>& epilogue) { epilogue_ = &epilogue; }
+  void enlist(Epilogue& kind) { activation = kind; }
+  void enlist(std::optional<Epilogue>& epilogue) { epilogue_ = &epilogue; }
   void enlist(NormalizationCall& call) {
     for (View* view : {&call.x, &call.gamma, &call.beta}) reads_from(*view);
   }
@@ -62,7 +63,7 @@ class ArgumentStep : public PlanStep {
   }
 
  private:
-  std::optional<Unary>* epilogue_ = nullptr;
+  std::optional<Epilogue>* epilogue_ = nullptr;
 };
 
 template <class Kernel, class... Arguments>

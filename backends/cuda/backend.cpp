@@ -7,9 +7,12 @@
 #include <cornu/backends/cuda/primitives.h>
 #include <cornu/backends/cuda/recurrent/recurrent.h>
 #include <cornu/backends/cuda/step/engine.h>
+#include <cornu/framework/error.h>
 
 namespace cornu::internal::cuda {
 namespace {
+
+constexpr const char* kNoActivations = "composite activations have no kernel on CUDA";
 
 class CudaBackend final : public Backend, public DeviceGroups {
  public:
@@ -79,7 +82,11 @@ class CudaBackend final : public Backend, public DeviceGroups {
   }
 
   std::optional<std::string> declines(FusedCall call, DType dtype) const override {
+    if (call == FusedCall::activation) return kNoActivations;
     return call == FusedCall::library_dropout ? declines_library_dropout(dtype) : std::nullopt;
+  }
+  void activate(ActivationKind /*kind*/, const View& /*x*/, const View& /*out*/) override {
+    throw UnsupportedError(kNoActivations);
   }
   void softmax(const View& x, bool logarithm, const View& out) override {
     run(cuda::softmax, x, logarithm, out);

@@ -90,6 +90,8 @@ class Backend {
   /// Why this backend will not make the call, or nothing if it will.
   virtual std::optional<std::string> declines(internal::FusedCall call, DType dtype) const = 0;
 
+  /// For a composite kind, in float32 or float64.
+  virtual void activate(internal::ActivationKind kind, const View& x, const View& out) = 0;
   /// Over each row of (rows, n).
   virtual void softmax(const View& x, bool logarithm, const View& out) = 0;
   /// loss[r] = logsumexp(logits[r]) - logits[r, labels[r]], for int32 or int64 labels.

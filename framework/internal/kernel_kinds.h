@@ -89,8 +89,17 @@ enum class ActivationKind : std::uint8_t {
   exponential,
 };
 
+/// Whether it takes more than one `Unary`.
+constexpr bool is_composite(ActivationKind kind) {
+  using Kind = ActivationKind;
+  return kind != Kind::linear && kind != Kind::tanh && kind != Kind::sigmoid &&
+         kind != Kind::relu && kind != Kind::silu && kind != Kind::softplus &&
+         kind != Kind::exponential;
+}
+
 /// The optional calls of a backend, besides the recurrent ones.
 enum class FusedCall : std::uint8_t {
+  activation,
   softmax,
   softmax_loss,
   dropout,

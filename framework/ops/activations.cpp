@@ -39,6 +39,26 @@ class SoftmaxOp : public Op {
   bool logarithm_;
 };
 
+/// A composite activation in one pass. It has no gradient: training runs the composition.
+class ActivationOp : public Op {
+ public:
+  explicit ActivationOp(ActivationKind kind) : kind_(kind) {}
+
+  static bool suits(ActivationKind kind, const Tensor& x) {
+    return is_composite(kind) && (x.dtype() == DType::float32 || x.dtype() == DType::float64) &&
+           !is_placeholder(x) && !is_recorded(x) &&
+           fuses(backend_of(x), FusedCall::activation, x.dtype());
+  }
+
+  std::string_view name() const override { return "activation"; }
+  void run(Forward& call) const override {
+    call.backend.activate(kind_, view_of(call.inputs[0]), view_of(call.outputs[0]));
+  }
+
+ private:
+  ActivationKind kind_;
+};
+
 Tensor normalized_exponential(const Tensor& x, int axis, bool logarithm) {
   const bool is_last = x.shape().position(axis) == x.rank() - 1;
   if (x.size() == 0) return copy(x);
@@ -142,6 +162,9 @@ Tensor log_softmax(const Tensor& x, int axis) {
 }
 
 Tensor internal::activate(ActivationKind kind, const Tensor& x) {
+  if (ActivationOp::suits(kind, x)) {
+    return apply_op(ActivationOp(kind), contiguous(x), {x.shape(), x.dtype()});
+  }
   switch (kind) {
     case ActivationKind::linear:
       return x;

@@ -9,13 +9,12 @@
 namespace cornu::internal::cpu {
 namespace {
 
-/// `unary` in place, without its fixed cost where it would make just one call of its kernel.
-void activate(Unary kind, const View& y) {
+/// `activate`, without its fixed cost where it would make just one call of its kernel.
+void activate_in_place(Epilogue kind, const View& y) {
   const std::int64_t count = y.shape.count();
-  if (y.dtype != DType::float32 || needs_float64(kind) || count > kHeavyGrain) {
-    return unary(kind, y, y);
-  }
-  unary_kernel(kind, y.dtype)({.inputs = {y.data}, .out = y.data, .count = count});
+  const SpanKernel kernel = count <= kHeavyGrain ? kernel_in_place(kind, y.dtype) : nullptr;
+  if (kernel == nullptr) return activate(kind, y, y);
+  kernel({.inputs = {y.data}, .out = y.data, .count = count});
 }
 
 class CpuConvolutions final : public Convolutions, public FusedConvolutions {
@@ -71,10 +70,10 @@ class CpuConvolutions final : public Convolutions, public FusedConvolutions {
 }  // namespace
 
 bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
-              const View& y, std::optional<Unary> activation) {
+              const View& y, std::optional<Epilogue> activation) {
   if (x.dtype == DType::float64) return false;
   if (x.dtype == DType::float32) {
-    const bool rectifies = activation == Unary::relu;
+    const bool rectifies = activation == Epilogue(Unary::relu);
     sliding::convolve(windows, x.as<float>(), kernel, bias.as<float>(), y.as<float>(), rectifies);
     if (rectifies) return true;
   } else {
@@ -82,7 +81,7 @@ bool convolve(const Windows& windows, const View& x, const View& kernel, const V
     convolve(windows, *Widened(x), kernel, *Widened(bias), *to);
     to.store();
   }
-  if (activation) activate(*activation, y);
+  if (activation) activate_in_place(*activation, y);
   return true;
 }
 

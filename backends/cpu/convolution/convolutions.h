@@ -5,6 +5,7 @@
 
 #include <cornu/framework/internal/convolutions.h>
 #include <cornu/framework/internal/kernel_kinds.h>
+#include <cornu/framework/internal/plan/step.h>
 
 namespace cornu::internal::cpu {
 
@@ -13,7 +14,7 @@ namespace cornu::internal::cpu {
 
 /// With an `activation`, it gives the very bits that `unary` would make of the plain result.
 bool convolve(const Windows& windows, const View& x, const View& kernel, const View& bias,
-              const View& y, std::optional<Unary> activation = {});
+              const View& y, std::optional<Epilogue> activation = {});
 bool pool_windows(PoolKind kind, const Windows& windows, const View& x, const View& y,
                   std::shared_ptr<SavedState>* saved);
 

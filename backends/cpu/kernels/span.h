@@ -36,6 +36,8 @@ using SpanKernel = void (*)(const Span&);
 /// Reads `from` and writes `to`.
 SpanKernel cast_kernel(DType from, DType to);
 SpanKernel unary_kernel(Unary kind, DType dtype);
+/// For the composite kinds.
+SpanKernel activation_kernel(ActivationKind kind, DType dtype);
 SpanKernel binary_kernel(Binary kind, DType dtype);
 /// Writes bool.
 SpanKernel compare_kernel(Comparison kind, DType dtype);

@@ -1,8 +1,10 @@
 // Softmax and the cross-entropies.
 
 #include <cmath>
+#include <limits>
 
 #include <cornu/framework/internal/backends.h>
+#include <cornu/framework/internal/private_ops.h>
 
 #include "samples.h"
 
@@ -47,6 +49,22 @@ void check_fused(const std::function<Tensor(X)>& op, X input) {
           EXPECT_TRUE(is_close(got[i], want[i], tolerance, tolerance)) << dtype << x.shape();
         }
       }
+    }
+  }
+}
+
+TEST(FusedCalls, GiveEachActivationAsItsCompositionDoes) {
+  using Kind = internal::ActivationKind;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Tensor edges({0.0, -3.0, 3.0, 6.0, 1e-20, -1e4, 1e4, kInfinity, -kInfinity, std::nan("")});
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    const Tensor x = concatenate({noise({101}, 1, dtype) * 4, cast(edges, dtype)});
+    const double tolerance = dtype == DType::float32 ? 1e-6 : 1e-14;
+    for (int number = 0; number <= static_cast<int>(Kind::exponential); ++number) {
+      const Tensor fused = internal::activate(static_cast<Kind>(number), x);
+      const internal::CompositionScope composed;
+      const Tensor wanted = internal::activate(static_cast<Kind>(number), x);
+      EXPECT_TRUE(is_close(fused, wanted, tolerance, tolerance)) << number << " " << dtype;
     }
   }
 }

@@ -4,11 +4,15 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <iterator>
+#include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <cornu/framework/internal/plan/plan.h>
+#include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops.h>
 #include <cornu/framework/random.h>
@@ -19,10 +23,12 @@
 #include <cornu/layers/core/lambda.h>
 #include <cornu/layers/core/masking.h>
 #include <cornu/layers/input.h>
+#include <cornu/layers/pooling/pooling.h>
 #include <cornu/layers/preprocessing/categories.h>
 #include <cornu/layers/recurrent/bidirectional.h>
 #include <cornu/layers/recurrent/gru.h>
 #include <cornu/layers/recurrent/lstm.h>
+#include <cornu/layers/recurrent/stacked_cells.h>
 #include <cornu/models/sequential.h>
 #include <cornu/tests/models/inference/layers.h>
 #include <cornu/tests/support/checks.h>
@@ -58,7 +64,11 @@ Tensor into(const Model& model, const Tensor& x, const Shape& shape) {
 TEST(Costs, AreCounted) {
   const Sequential model = tagger();
   const Tensor x = ids(1);
-  const Costs costs = costs_of([&] { model(x); });
+  std::mutex mutex;
+  const Costs costs = costs_of([&] {
+    const std::lock_guard lock(mutex);
+    model(x);
+  });
   EXPECT_GT(costs.allocations, 0);
   EXPECT_GT(costs.frees, 0);
   EXPECT_GT(costs.locks, 0);
@@ -73,6 +83,27 @@ TEST(Predict, GivesTheSameBitsFromAPlanAndTakesNoLock) {
     EXPECT_EQ(costs_of([&] { y = model.predict(x); }).locks, 0);
     EXPECT_TRUE(is_same(y, model(x)));
   }
+}
+
+TEST(Predict, TakesNoLockOpByOpEither) {
+  const auto add_noise = [](const Tensor& x) { return x + random::normal({1}); };
+  const Tensor x = noise({8, 300, 64}, 1), steps = Input({300, 64});
+  const std::vector<std::pair<AnyLayer, const char*>> layers = {
+      {Scale(), "a user's layer"},
+      {RNN(MinimalCell()), "a user's cell"},
+      {RNN(MinimalCell(), {.unroll = true}), "a user's cell, unrolled"},
+      {Lambda(add_noise), "random numbers"},
+      {SignOfSum(), "values read on the host"}};
+  for (const auto& [layer, what] : layers) {
+    const Model model(steps, (*layer)(LSTM(64, {.return_sequences = true})(Dense(64)(steps))));
+    warm_predict(model, x);
+    EXPECT_EQ(costs_of([&] { model.predict(x); }).locks, 0) << what;
+  }
+
+  const Sequential large{Input({20000}, DType::int32), Embedding(9, 256), GlobalAveragePooling1D()};
+  const Tensor words = ones({1, 20000}, DType::int32);
+  warm_predict(large, words);
+  EXPECT_EQ(costs_of([&] { large.predict(words); }).locks, 0);
 }
 
 TEST(Predict, CountsEachReplayByItsMask) {
@@ -224,14 +255,58 @@ TEST(PredictInto, StillRunsWhatNoPlanCanHold) {
     EXPECT_FALSE(is_same(into(noisy, x, {2, 4, 2}), into(noisy, x, {2, 4, 2})));
   }
 
-  const Sequential stateful{Input({4, 2}, {.batch_size = 2}), GRU(3, {.stateful = true})};
   const Sequential delaying{Input({4, 2}), Delay()}, branching{Input({4, 2}), SignOfSum()};
-  const Model twin = stateful.clone();
   for (int i = 1; i < 6; ++i) {
-    EXPECT_TRUE(is_close(into(stateful, x, {2, 3}), twin(x)));
     EXPECT_TRUE(is_close(into(delaying, x * i, {2, 4, 2}), x * (i - 1)));
     EXPECT_TRUE(is_close(into(branching, ones({1, 4, 2}) * (i - 4.5), {1, 4, 2}),
                          full({1, 4, 2}, i > 4 ? 1 : -1)));
+  }
+}
+
+// Each is held against a stateless call on all the steps since the last reset.
+TEST(PredictInto, CarriesTheStatesOfStatefulLayersAndAllocatesNothing) {
+  const std::vector<std::function<RNN(bool)>> kinds = {
+      [](bool on) { return RNN(LSTMCell(2), {.stateful = on}); },
+      [](bool on) { return RNN(MinimalCell(), {.stateful = on}); },
+      [](bool on) {
+        return RNN(StackedRNNCells({GRUCell(3), LSTMCell(2)}), {.stateful = on});
+      }};
+  const Tensor x = noise({2, 16, 2}, 1), y = zeros({2, 2});
+  for (const auto& make : kinds) {
+    const RNN layer = make(true), whole = make(false);
+    const Sequential model{Input({2, 2}, {.batch_size = 2}), layer};
+    whole(x);
+    for (std::size_t i = 0; i < whole.weights().size(); ++i) {
+      whole.weights()[i].assign(layer.weights()[i]);
+    }
+    for (int round = 0; round < 3; ++round) {
+      for (int end = 2; end <= 16; end += 2) {
+        const Tensor chunk = x[{kAll, Slice{end - 2, end}}].clone();
+        if (round > 0 && end % 6 == 0) {
+          y.assign(round == 1 ? model(chunk) : model.predict(chunk));
+        } else if (round > 0 || end > 4) {
+          EXPECT_TRUE(is_free([&] { model.predict_into(chunk, y); }));
+        } else {
+          model.predict_into(chunk, y);
+        }
+        EXPECT_TRUE(is_close(y, whole(x[{kAll, Slice{0, end}}]), 1e-5)) << round << ", " << end;
+      }
+      EXPECT_TRUE(is_free([&] { layer.reset_states(); }));
+    }
+  }
+}
+
+TEST(Predict, CarriesBothDirectionsFromAPlanAsACallDoes) {
+  const Bidirectional layer(GRU(3, {.stateful = true}), {.name = "both"});
+  const Sequential model{Input({4, 2}, {.batch_size = 2}), layer};
+  const Model twin = model.clone();
+  const Bidirectional twins_layer = twin.get_layer("both");
+  for (int i = 0; i < 9; ++i) {
+    const Tensor x = noise({2, 4, 2}, i);
+    EXPECT_TRUE(is_close(model.predict(x), twin(x), 1e-6)) << i;
+    if (i != 5) continue;
+    layer.reset_states();
+    twins_layer.reset_states();
   }
 }
 
@@ -327,6 +402,25 @@ TEST(Plan, FoldsConstantsFusesActivationsAndSharesMemory) {
   plan->set_output(0, internal::view_of(y), false);
   plan->run();
   EXPECT_TRUE(is_same(y, chain(other)[0]));
+}
+
+TEST(Plan, FusesEveryActivationThatHasAKernel) {
+  using Kind = internal::ActivationKind;
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    const Tensor kernel = noise({5, 19}, 1, dtype), x = noise({7, 5}, 2, dtype) * 3;
+    for (int number = 0; number <= static_cast<int>(Kind::exponential); ++number) {
+      const auto layer = [&](const Tensors& in) {
+        return Tensors(internal::activate(static_cast<Kind>(number), matmul(in[0], kernel)));
+      };
+      const auto [outputs, plan] = internal::record_plan(x, PlanUse::implicit, layer);
+      EXPECT_EQ(plan->step_count(), 1) << number;
+      const Tensor y = zeros({7, 19}, dtype);
+      plan->set_input(0, internal::view_of(x));
+      plan->set_output(0, internal::view_of(y), false);
+      plan->run();
+      EXPECT_TRUE(is_same(y, outputs[0])) << number;
+    }
+  }
 }
 
 TEST(MaxThreads, HoldsInEveryCallAndInsideOtherModels) {

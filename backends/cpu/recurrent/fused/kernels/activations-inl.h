@@ -152,7 +152,7 @@ HWY_INLINE Point<T> normal_distribution(Vector<T> x) {
 }
 
 template <class T>
-HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
+HWY_INLINE Point<T> activation_of(ActivationKind kind, Vector<T> x) {
   constexpr double kSeluAlpha = 1.6732632423543772;
   constexpr double kSeluScale = 1.0507009873554805;
   const Tag<T> d;
@@ -211,6 +211,11 @@ HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
     }
   }
   return {x, one};
+}
+
+template <class T>
+HWY_NOINLINE Point<T> activation_at(ActivationKind kind, Vector<T> x) {
+  return activation_of<T>(kind, x);
 }
 
 /// Any kind, at the price of a call for each vector.
