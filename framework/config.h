@@ -14,8 +14,10 @@ namespace cornu {
 /// A tree of options, with the data model of JSON. Maps keep their order.
 class Config {
  public:
+  /// What a value is.
   enum class Kind : std::uint8_t { null, boolean, integer, real, string, list, map };
 
+  /// Null.
   Config() = default;
   Config(std::nullptr_t /*null*/) {}
   template <std::integral T>
@@ -27,7 +29,9 @@ class Config {
   Config(std::string_view value) : Config(std::string(value)) {}
   Config(const char* value) : Config(std::string(value)) {}
 
+  /// A list of `items`.
   static Config list(std::vector<Config> items = {});
+  /// A map: `Config::map({{"units", 8}, {"activation", "relu"}})`.
   static Config map(std::initializer_list<std::pair<std::string_view, Config>> entries = {});
 
   Kind kind() const { return kind_; }
@@ -37,12 +41,14 @@ class Config {
   bool is_list() const { return kind_ == Kind::list; }
   bool is_map() const { return kind_ == Kind::map; }
 
-  // A value of another kind is a ValueError. Whole reals count as integers, and 0 and 1 as bools.
+  ///@{
+  /// A value of another kind is a ValueError. Whole reals count as integers, and 0 and 1 as bools.
   bool as_bool() const;
   std::int64_t as_integer() const;
   double as_double() const;
   const std::string& as_string() const;
   const std::vector<Config>& as_list() const;
+  ///@}
 
   /// A map's keys.
   const std::vector<std::string>& keys() const;
@@ -50,8 +56,11 @@ class Config {
   const Config* find(std::string_view key) const;
   /// A map's value for `key`, which must be there.
   const Config& at(std::string_view key) const;
+  /// Adds a key to a map, or replaces its value.
   void set(std::string_view key, Config value);
+  /// Removes a key from a map, if it is there.
   void erase(std::string_view key);
+  /// Appends to a list.
   void push_back(Config item);
 
   /// Numbers compare by value, and maps in any order.

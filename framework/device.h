@@ -11,11 +11,13 @@ namespace cornu {
 /// What computes on one device. Programs only pass it around.
 class Backend;
 
+/// The kinds of device. Later versions may add more.
 enum class DeviceKind : std::uint8_t { cpu, cuda };
 
 /// Names a device, which need not be present: "cpu", "cuda" or "cuda:1".
 class Device {
  public:
+  /// The CPU.
   Device() = default;
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
@@ -32,8 +34,10 @@ class Device {
   int index_ = 0;
 };
 
+/// "cpu", or "cuda:" and the index.
 std::string to_string(const Device& device);
 
+/// One entry of `list_devices`.
 struct DeviceInfo {
   Device device;
   bool available = false;
@@ -47,7 +51,7 @@ std::vector<DeviceInfo> list_devices();
 /// Where new layers and created tensors live: as `CORNU_DEVICE` says, or else a GPU if there is
 /// one.
 Device default_device();
-/// A missing device is an error.
+/// Sets `default_device` for all threads. A missing device is an error.
 void set_default_device(const Device& device);
 
 /// Waits until the device has done all that it was given. Reading a value waits by itself.
@@ -55,20 +59,23 @@ void synchronize(const Device& device = default_device());
 
 /// Whether a GPU may round the operands of float32 products to TF32's 10 bits. Off by default.
 bool tf32_allowed();
+/// Sets `tf32_allowed` for all threads.
 void set_tf32_allowed(bool allowed);
 
 /// How many threads the CPU backend may use: `CORNU_NUM_THREADS`, or else every core it may run on,
 /// within a container's CPU quota.
 int num_threads();
-/// 0 restores the default.
+/// Sets `num_threads`; 0 restores the default.
 void set_num_threads(int count);
 
+/// What a device's pool holds.
 struct MemoryUsage {
   std::size_t in_use = 0;  ///< Bytes held by tensors and running kernels.
   std::size_t cached = 0;  ///< Bytes kept for reuse.
   std::size_t peak = 0;    ///< The most that `in_use` has been.
 };
 
+/// What the pool of `device` holds now.
 MemoryUsage memory_usage(const Device& device = default_device());
 /// Gives the cached bytes back to the system.
 void release_cached_memory(const Device& device = default_device());

@@ -26,6 +26,7 @@ enum class DType : std::uint8_t {
 
 /// Bytes per element.
 std::size_t size_of(DType dtype);
+/// True for float32, float64, float16 and bfloat16.
 bool is_floating(DType dtype);
 /// True for int32, int64 and uint8.
 bool is_integer(DType dtype);
@@ -34,7 +35,9 @@ DType result_type(DType a, DType b);
 
 /// Keras's name: "float32", "bool"...
 std::string to_string(DType dtype);
+/// The dtype of that name. An unknown one is a DTypeError.
 DType parse_dtype(std::string_view name);
+/// Writes Keras's name.
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 /// Any built-in number type, or bool.

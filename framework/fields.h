@@ -84,6 +84,7 @@ namespace detail {
 [[noreturn]] void refuse_integer_range(std::int64_t value);
 }
 
+/// A number or a bool. An integer that does not fit T is an error.
 template <Number T>
 struct ConfigCodec<T> {
   static Config write(T value) { return value; }
@@ -99,18 +100,21 @@ struct ConfigCodec<T> {
   }
 };
 
+/// A string.
 template <>
 struct ConfigCodec<std::string> {
   static Config write(const std::string& value) { return value; }
   static std::string read(const Config& config) { return config.as_string(); }
 };
 
+/// An option that is kept as it was given.
 template <>
 struct ConfigCodec<Config> {
   static Config write(const Config& value) { return value; }
   static Config read(const Config& config) { return config; }
 };
 
+/// Keras's name for the dtype.
 template <>
 struct ConfigCodec<DType> {
   static Config write(DType value) { return to_string(value); }
@@ -124,6 +128,7 @@ struct ConfigCodec<Shape> {
   static Shape read(const Config& config);
 };
 
+/// No value is null.
 template <class T>
 struct ConfigCodec<std::optional<T>> {
   static Config write(const std::optional<T>& value) {
@@ -135,6 +140,7 @@ struct ConfigCodec<std::optional<T>> {
   }
 };
 
+/// A list.
 template <class T>
 struct ConfigCodec<std::vector<T>> {
   static Config write(const std::vector<T>& values) {

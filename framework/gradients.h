@@ -6,6 +6,7 @@
 
 namespace cornu {
 
+/// The result of a function, and one gradient for each source.
 struct ValueAndGradients {
   Tensor value;
   Tensors gradients;

@@ -15,6 +15,7 @@ struct Slice {
 
 /// One entry of a subscript such as `x[{kAll, 2, Slice{.stop = 5}}]`.
 struct Index {
+  /// What an entry is.
   enum class Kind : std::uint8_t { position, slice, new_axis, ellipsis };
 
   template <std::integral T>

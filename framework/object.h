@@ -134,6 +134,7 @@ concept FunctionOfFamily = !std::is_base_of_v<Object, Function> &&
 template <class Base>
 class Handle {
  public:
+  /// None.
   Handle() = default;
   Handle(const Base& object) : object_(detail::ObjectAccess::share(object)) {}
   Handle(std::string_view name) : object_(detail::ObjectAccess::from_name(Base::kFamily, name)) {}
@@ -145,6 +146,7 @@ class Handle {
   Handle(const Function& function) : Handle(Base::from_function(function)) {}
 
   bool has_value() const { return object_ != nullptr; }
+  /// The object. An empty handle is a StateError.
   const Base& operator*() const {
     if (!object_) detail::refuse_empty_handle(Base::kFamily);
     return static_cast<const Base&>(*object_);

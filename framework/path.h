@@ -17,6 +17,7 @@ enum class Path : std::uint8_t {
 
 /// "auto", "cudnn", "onednn", "fused" or "unrolled".
 std::string to_string(Path path);
+/// The path of that name. An unknown one is a ValueError.
 Path parse_path(std::string_view name);
 
 }  // namespace cornu

@@ -16,7 +16,8 @@ struct Profile {
   /// What the work belongs to. `other` is for ops outside all the rest.
   enum class Part : std::uint8_t { model, loss, metrics, optimizer, other };
 
-  /// No moment of a thread is counted in two rows, so rows can be added up in any way.
+  /// The time of one op in one place. No moment of a thread is counted in two rows, so rows can be
+  /// added up in any way.
   struct Row {
     Part part = Part::other;
     /// With the layers around it, as in "classifier/encoder/lstm". Empty outside any layer.
@@ -49,6 +50,7 @@ struct Profile {
   double seconds = 0.0;
 };
 
+/// The options of a `Profiler`.
 struct ProfilerOptions {
   /// How many calls to keep for the trace, at 32 bytes each.
   std::size_t max_events = 200'000;
@@ -74,6 +76,7 @@ class Profiler {
 std::string to_string(Profile::Part part);
 /// A table by layer, and one of the costliest ops. It ends with a newline.
 std::string to_string(const Profile& profile);
+/// Writes the tables of `to_string`.
 std::ostream& operator<<(std::ostream& stream, const Profile& profile);
 /// The events in the Trace Event Format, which Perfetto opens.
 std::string to_trace_json(const Profile& profile);

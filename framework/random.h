@@ -45,8 +45,10 @@ class Seed {
   std::optional<SeedGenerator> generator_;
 };
 
+/// The functions of keras.random.
 namespace random {
 
+/// The options of `uniform`.
 struct UniformOptions {
   double minval = 0.0;
   double maxval = 1.0;
@@ -56,16 +58,19 @@ struct UniformOptions {
 /// In [minval, maxval).
 Tensor uniform(const Shape& shape, const UniformOptions& options = {});
 
+/// The options of `normal` and `truncated_normal`.
 struct NormalOptions {
   double mean = 0.0;
   double stddev = 1.0;
   DType dtype = DType::float32;
   Seed seed = {};
 };
+/// Draws from a normal distribution.
 Tensor normal(const Shape& shape, const NormalOptions& options = {});
 /// Normal, but never more than two `stddev` from the mean.
 Tensor truncated_normal(const Shape& shape, const NormalOptions& options = {});
 
+/// The options of `randint` and `categorical`.
 struct IntegerOptions {
   DType dtype = DType::int32;
   Seed seed = {};
@@ -77,12 +82,15 @@ Tensor randint(const Shape& shape, std::int64_t minval, std::int64_t maxval,
 Tensor categorical(const Tensor& logits, std::int64_t num_samples,
                    const IntegerOptions& options = {});
 
+/// The options of `shuffle`.
 struct ShuffleOptions {
   int axis = 0;
   Seed seed = {};
 };
+/// A copy of `x` in a random order along one axis.
 Tensor shuffle(const Tensor& x, const ShuffleOptions& options = {});
 
+/// The options of `dropout`.
 struct DropoutOptions {
   /// The mask's shape, which is broadcast. `kAnySize` means the size that `x` has there.
   OptionalShape noise_shape = {};

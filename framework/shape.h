@@ -100,6 +100,7 @@ struct OptionalShape : std::optional<Shape> {
 
 /// As Keras prints it: "(None, 3)".
 std::string to_string(const Shape& shape);
+/// Writes the shape as Keras prints it.
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
 /// The strides, in elements, of an array laid out as in C.
@@ -119,6 +120,7 @@ class Axes {
   template <detail::IntegerRange R>
   Axes(const R& axes) : list_(axes), all_(false) {}
 
+  /// Whether it stands for every axis, as `{}` does. An empty container stands for none.
   bool all() const { return all_; }
   /// The chosen axes of `shape`, counted from 0 and in the order given. A repeat is an error.
   Shape resolve(const Shape& shape) const;

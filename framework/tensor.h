@@ -43,14 +43,18 @@ class Tensor {
   /// Copies values, given in row-major order, into `shape`.
   template <detail::NestedNumbers R>
   Tensor(const R& values, const Shape& shape) : Tensor(from_container(values, shape)) {}
+  /// Copies a list of values into `shape`.
   template <Number T>
   Tensor(std::initializer_list<T> values, const Shape& shape)
       : Tensor(from_container(values, shape)) {}
+  /// A vector of these values. `Tensor({2, 3})` is not `zeros({2, 3})`.
   template <Number T>
   explicit Tensor(std::initializer_list<T> values) : Tensor(from_container(values, std::nullopt)) {}
+  /// A matrix, row by row.
   template <Number T>
   explicit Tensor(std::initializer_list<std::initializer_list<T>> values)
       : Tensor(from_container(values, std::nullopt)) {}
+  /// Three axes.
   template <Number T>
   explicit Tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> values)
       : Tensor(from_container(values, std::nullopt)) {}
@@ -60,6 +64,7 @@ class Tensor {
   static Tensor from_pointer(const T* data, const Shape& shape, const OptionalShape& strides = {}) {
     return from_pointer(data, dtype_of<T>(), shape, strides);
   }
+  /// The same for any dtype but string.
   static Tensor from_pointer(const void* data, DType dtype, const Shape& shape,
                              const OptionalShape& strides = {});
 
@@ -68,10 +73,14 @@ class Tensor {
   static Tensor wrap(T* data, const Shape& shape, const OptionalShape& strides = {}) {
     return wrap(data, dtype_of<T>(), shape, strides);
   }
+  /// The same for any dtype but string.
   static Tensor wrap(void* data, DType dtype, const Shape& shape,
                      const OptionalShape& strides = {});
 
+  /// False for `Tensor()`, and for a weight that is not built. Such a tensor has no shape or
+  /// values.
   bool defined() const;
+  /// The reference lasts as long as this tensor: copy the shape of a temporary.
   const Shape& shape() const;
   /// In elements; they may be zero or negative.
   const Shape& strides() const;
@@ -121,6 +130,7 @@ class Tensor {
 
   /// Overwrites the elements, for every tensor that shares them. `value` is broadcast and cast.
   void assign(const Tensor& value) const;
+  /// Fills it with one number.
   void assign(Scalar value) const;
 
   /// A contiguous copy.
@@ -161,6 +171,7 @@ class Tensor {
 
 /// Values, shape and dtype. The middle of a large tensor is left out.
 std::string to_string(const Tensor& tensor);
+/// Writes what `to_string` gives.
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 
 }  // namespace cornu

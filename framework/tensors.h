@@ -13,6 +13,7 @@
 
 namespace cornu {
 
+/// One entry of `{{"title", x}, {"body", y}}`.
 struct NamedTensor {
   std::string name;
   Tensor tensor;
@@ -38,6 +39,7 @@ class Tensors : public std::vector<Tensor> {
   const Tensor& operator[](std::string_view name) const;
   /// One for each tensor, or none.
   const std::vector<std::string>& names() const;
+  /// Gives each tensor a name of its own. An empty list removes the names.
   void set_names(std::vector<std::string> names);
 
   /// For `auto [a, b] = split(x, 2).unpack<2>();`. Another count is an error.

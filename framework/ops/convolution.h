@@ -7,9 +7,7 @@
 
 namespace cornu {
 
-// `x` has 1 to 3 spatial axes: (batch, spatial..., channels), or with "channels_first"
-// (batch, channels, spatial...). Kernels are not flipped. Integers are convolved as float32.
-
+/// The options of `conv`, `depthwise_conv` and `separable_conv`.
 struct ConvOpOptions {
   IntegerList strides = 1;
   /// "valid", "same" or, with one spatial axis, "causal".
@@ -18,14 +16,19 @@ struct ConvOpOptions {
   IntegerList dilation_rate = 1;
 };
 
-/// `kernel` is (size..., channels / groups, filters), which also says how many groups there are.
+/// Slides `kernel`, which is not flipped, over the 1 to 3 spatial axes of `x`: (batch, spatial...,
+/// channels), or with "channels_first" (batch, channels, spatial...). `kernel` is (size...,
+/// channels / groups, filters), which also says how many groups there are. Integers are convolved
+/// as float32.
 Tensor conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options = {});
-/// `kernel` is (size..., channels, multiplier). The result has channels * multiplier channels.
+/// `conv` on each channel apart. `kernel` is (size..., channels, multiplier), and the result has
+/// channels * multiplier channels.
 Tensor depthwise_conv(const Tensor& x, const Tensor& kernel, const ConvOpOptions& options = {});
 /// `depthwise_conv`, and then `conv` with a kernel of (1..., channels * multiplier, filters).
 Tensor separable_conv(const Tensor& x, const Tensor& depthwise_kernel,
                       const Tensor& pointwise_kernel, const ConvOpOptions& options = {});
 
+/// The options of `conv_transpose`.
 struct ConvTransposeOpOptions {
   IntegerList strides = 1;
   /// "valid" or "same".

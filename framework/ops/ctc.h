@@ -5,21 +5,22 @@
 
 #include <cornu/framework/tensors.h>
 
-// Connectionist temporal classification: labelling sequences whose alignment is not known.
-// `mask_index` is the blank class.
-
 namespace cornu {
 
-/// For each row, minus the log of the probability that the first `output_length` steps of the
-/// logits `output` (batch, steps, classes) spell the first `target_length` labels of `target`
-/// (batch, labels). A row with too few steps for its labels gives infinity, and no gradient.
+/// Connectionist temporal classification, for labels whose alignment is not known. For each row,
+/// minus the log of the probability that the first `output_length` steps of the logits `output`
+/// (batch, steps, classes) spell the first `target_length` labels of `target` (batch, labels).
+/// `mask_index` is the blank class. A row with too few steps for its labels gives infinity, and no
+/// gradient.
 Tensor ctc_loss(const Tensor& target, const Tensor& output, const Tensor& target_length,
                 const Tensor& output_length, std::int64_t mask_index = 0);
 
+/// The options of `ctc_decode`.
 struct CtcDecodeOptions {
   /// Only "greedy": the likeliest class of each step.
   std::string strategy = "greedy";
   bool merge_repeated = true;
+  /// The blank class.
   std::int64_t mask_index = 0;
 };
 

@@ -4,14 +4,17 @@
 
 namespace cornu {
 
-// These keep an integer dtype.
+///@{
+/// Element by element. An integer dtype is kept.
 Tensor abs(const Tensor& x);
 Tensor sign(const Tensor& x);
 Tensor square(const Tensor& x);
-/// Halves go to the even neighbour.
+///@}
+/// To the nearest whole number; halves go to the even one. An integer dtype is kept.
 Tensor round(const Tensor& x);
 
-// These take integers as float32.
+///@{
+/// Element by element. Integers are taken as float32.
 Tensor floor(const Tensor& x);
 Tensor ceil(const Tensor& x);
 Tensor reciprocal(const Tensor& x);
@@ -25,5 +28,6 @@ Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);
 Tensor tanh(const Tensor& x);
 Tensor erf(const Tensor& x);
+///@}
 
 }  // namespace cornu

@@ -7,8 +7,7 @@
 
 namespace cornu {
 
-// `x` has 1 to 3 spatial axes, as for `conv`. Integers are pooled as float32.
-
+/// The options of `max_pool` and `average_pool`.
 struct PoolOpOptions {
   /// By default `pool_size`.
   IntegerList strides = {};
@@ -17,16 +16,20 @@ struct PoolOpOptions {
   std::string data_format = "channels_last";
 };
 
-/// NaN wins. Of equal values, the first gets the gradient.
+/// The largest value of each window. `x` is laid out as for `conv`, and integers are pooled as
+/// float32. NaN wins. Of equal values, the first gets the gradient.
 Tensor max_pool(const Tensor& x, const IntegerList& pool_size, const PoolOpOptions& options = {});
+/// The mean of each window. `x` is as for `max_pool`.
 Tensor average_pool(const Tensor& x, const IntegerList& pool_size,
                     const PoolOpOptions& options = {});
 
-// Of m results along an axis of n cells, number i covers [floor(i n / m), ceil((i + 1) n / m)).
-
+///@{
+/// Pools to a given size. Of m results along an axis of n cells, number i covers [floor(i n / m),
+/// ceil((i + 1) n / m)).
 Tensor adaptive_max_pool(const Tensor& x, const IntegerList& output_size,
                          const std::string& data_format = "channels_last");
 Tensor adaptive_average_pool(const Tensor& x, const IntegerList& output_size,
                              const std::string& data_format = "channels_last");
+///@}
 
 }  // namespace cornu

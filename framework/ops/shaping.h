@@ -11,33 +11,38 @@
 
 namespace cornu {
 
-// These return views, which share the values of `x`.
-
-/// One size may be -1. Copies if `x` is not contiguous.
+/// A view in another shape, or a copy if `x` is not contiguous. One size may be -1.
 Tensor reshape(const Tensor& x, const Shape& shape);
-/// With no axes, reverses them all.
+/// A view with the axes in that order; by default, reversed.
 Tensor transpose(const Tensor& x, const Axes& axes = {});
+/// A view with two axes exchanged.
 Tensor swapaxes(const Tensor& x, int axis1, int axis2);
+/// A view with one axis moved.
 Tensor moveaxis(const Tensor& x, int source, int destination);
+/// A view with a new axis of size 1.
 Tensor expand_dims(const Tensor& x, int axis);
-/// With no axis, removes every axis of size 1.
+/// A view without those axes, which have size 1; by default, without all such.
 Tensor squeeze(const Tensor& x, const Axes& axis = {});
+/// A view that repeats the values to fill `shape`.
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
+/// A view that runs backwards along `axis`; by default, along all.
 Tensor flip(const Tensor& x, const Axes& axis = {});
-/// Cuts into `sections` equal parts.
+/// Views of `sections` equal parts.
 Tensors split(const Tensor& x, Integer sections, int axis = 0);
-/// Cuts before each of `indices`, which must not decrease.
+/// Views of the parts between cuts before each of `indices`, which must not decrease.
 Tensors split(const Tensor& x, const std::vector<std::int64_t>& indices, int axis = 0);
-// Without this overload, `{3}` would be taken for a number of sections.
+/// The same, so that `{3}` is a list of one index and not a number of sections.
 Tensors split(const Tensor& x, std::initializer_list<Integer> indices, int axis = 0);
+/// A view of each slice along `axis`. Keras's `num` is not needed, so `axis` comes second.
 Tensors unstack(const Tensor& x, int axis = 0);
 
-// These copy.
-
+/// Joins tensors along an axis that they have.
 Tensor concatenate(const Tensors& xs, int axis = 0);
+/// Joins tensors of one shape along a new axis.
 Tensor stack(const Tensors& xs, int axis = 0);
+/// Repeats the whole of `x` along each axis.
 Tensor tile(const Tensor& x, const Shape& repeats);
-/// With no axis, `x` is flattened first.
+/// Repeats each element in a run. With no axis, `x` is flattened first.
 Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis = {});
 
 /// The options of `pad`.
@@ -47,7 +52,7 @@ struct PadOptions {
   Scalar constant_values = 0;
 };
 
-/// `pad_width` holds, for each axis, how many values go before and after.
+/// A larger copy. `pad_width` holds, for each axis, how many values go before and after.
 Tensor pad(const Tensor& x, const std::vector<std::pair<std::int64_t, std::int64_t>>& pad_width,
            const PadOptions& options = {});
 
