@@ -22,6 +22,10 @@ namespace {
 
 /// The release whose layout is written.
 constexpr char kKerasVersion[] = "3.15.1";
+/// It goes up when cornu gives a file a meaning that an older cornu would mistake. Keras ignores
+/// the key. It has a hyphen because a key that begins "cornu_" is taken for an option of the model.
+constexpr char kFormatKey[] = "cornu-format";
+constexpr char kFormat[] = "1";
 constexpr char kMetadata[] = "metadata.json";
 constexpr char kConfig[] = "config.json";
 constexpr char kWeights[] = "model.weights.h5";
@@ -38,6 +42,17 @@ Config parse_object(std::string_view json, std::string_view name) {
   Config config = parse_json(json, name);
   if (!config.is_map()) fail<FileError>("{} is not a JSON object.", name);
   return config;
+}
+
+void require_known_format(std::string_view format) {
+  if (format == kFormat) return;
+  fail<UnsupportedError>(
+      "it has cornu's format {}, and this release reads format {}. Use a newer cornu.",
+      excerpt(format), kFormat);
+}
+
+void require_known_format_in(const Config& object) {
+  if (const Config* found = object.find(kFormatKey)) require_known_format(found->as_string());
 }
 
 /// Brings the configs, as they were read, into today's form.
@@ -115,6 +130,7 @@ ModelFile read_archive(const Members& archive) {
   if (archive.has(kMetadata)) {
     const Config metadata =
         parse_object(archive.read(kMetadata, &LoadLimits::config_bytes), kMetadata);
+    require_known_format_in(metadata);
     if (const Config* found = metadata.find("keras_version")) version = found->as_string();
   }
   if (!archive.has(kWeights) && archive.has("model.weights.npz")) {
@@ -136,6 +152,7 @@ ModelFile read_archive(const Members& archive) {
 
 void read_attributes(ModelFile& file) {
   const Hdf5Reader hdf5(file.hdf5);
+  require_known_format(hdf5.string("", kFormatKey).value_or(kFormat));
   const std::string version = hdf5.string("", "keras_version").value_or("");
   const std::string backend = hdf5.string("", "backend").value_or("");
   if (const auto model_config = hdf5.string("", "model_config")) {
@@ -167,17 +184,20 @@ std::string metadata_json() {
   localtime_r(&now, &local);
   char date[64] = {};
   std::strftime(date, sizeof date, "%Y-%m-%d@%H:%M:%S", &local);
-  return to_json(Config::map({{"keras_version", kKerasVersion}, {"date_saved", date}}));
+  return to_json(
+      Config::map({{"keras_version", kKerasVersion}, {"date_saved", date}, {kFormatKey, kFormat}}));
 }
 
 std::string weights_image(const Model& model) {
   Hdf5Writer hdf5;
+  hdf5.set_string("", kFormatKey, kFormat);
   write_numbered_layout(hdf5, model);
   return hdf5.image();
 }
 
 std::string whole_model_image(const Model& model) {
   Hdf5Writer hdf5;
+  hdf5.set_string("", kFormatKey, kFormat);
   hdf5.set_string("", "keras_version", kKerasVersion);
   hdf5.set_string("", "backend", "cornu");
   hdf5.set_string("", "model_config", to_json(h5_model_config(model)));
@@ -237,13 +257,18 @@ Config read_architecture(std::string_view json) {
   note_file_size(json.size());
   ModelFile file;
   file.model_config = parse_object(json, "The architecture");
+  require_known_format_in(file.model_config);
   const Config* found = file.model_config.find("keras_version");
   const std::string version = found != nullptr ? found->as_string() : "";
   settle_configs(file, version, "");
   return file.model_config;
 }
 
-std::string architecture_json(const Model& model) { return to_json(archive_model_config(model)); }
+std::string architecture_json(const Model& model) {
+  Config config = archive_model_config(model);
+  config.set(kFormatKey, kFormat);
+  return to_json(config);
+}
 
 void write_model(ModelFormat format, const Model& model, const std::vector<ArchiveMember>& extras,
                  const std::function<void(std::string_view)>& write) {

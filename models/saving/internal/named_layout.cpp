@@ -1,10 +1,10 @@
-#include <cornu/framework/internal/budget.h>
 #include <cornu/models/saving/internal/layouts.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>

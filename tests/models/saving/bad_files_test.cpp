@@ -117,6 +117,21 @@ TEST_F(BadFiles, FromKeras2AreUnsupported) {
   EXPECT_TRUE(is_unsupported(hdf5_with({{"layer_names", "dense"}}), "Keras 2"));
 }
 
+TEST_F(BadFiles, InALaterFormatAreUnsupported) {
+  const std::string now = R"("cornu-format": "1")", later = R"("cornu-format": "2")";
+  EXPECT_TRUE(is_refused<UnsupportedError>(edited_archive(archive, "metadata.json", now, later),
+                                           "newer cornu"));
+  EXPECT_TRUE(is_refused<UnsupportedError>(hdf5_with({{"cornu-format", "2"}}), "newer cornu"));
+  std::string json = model.to_json();
+  json.replace(json.find(now), now.size(), later);
+  EXPECT_TRUE(throws<UnsupportedError>([&] { model_from_json(json); }, {"newer cornu"}));
+  for (const char* suffix : {".h5", ".weights.h5"}) {
+    const std::vector<std::uint8_t> bytes = model.save_to_memory(suffix);
+    const std::string image(bytes.begin(), bytes.end());
+    EXPECT_EQ(internal::Hdf5Reader(image).string("", "cornu-format").value_or(""), "1");
+  }
+}
+
 TEST_F(BadFiles, AreNotWrittenUnderAMisleadingNameOrWithoutWeights) {
   EXPECT_TRUE(throws<ValueError>([&] { model.save(folder / "a.bin"); }, {"a.bin", ".keras"}));
   EXPECT_TRUE(throws<ValueError>([&] { model.save(folder / "a.weights.h5"); }, {"save_weights"}));
