@@ -109,6 +109,7 @@ void assign_all(const std::vector<StoredWeight>& stored) {
 using ReadFile = std::function<ModelFile()>;
 
 constexpr char kMemory[] = "(memory)";
+constexpr std::uint64_t kOperationsToAWarning = 500;
 
 ReadFile from_file(const FilePath& path) {
   return [name = path.string()] { return internal::read_model_file(name); };
@@ -147,6 +148,8 @@ Model load_from(const std::string& source, const ReadFile& read, const LoadOptio
       log_at(LogLevel::warning, "The model in \"{}\" is loaded without its add_metric.", source);
     internal::compile_from_config(
         *model, file.compile_config, [&](std::string_view part, const Error& why) {
+          // This also ends the load if `why` is that the budget is spent.
+          internal::spend(internal::Cost::operations, kOperationsToAWarning);
           log_at(LogLevel::warning, "The model in \"{}\" is loaded without {}, and can predict: {}",
                  source, part, why.what());
         });

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include <cornu/framework/internal/budget.h>
 #include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/registry.h>
@@ -86,6 +87,8 @@ Config name_or_object(const AnyMetric& metric) {
 template <class Base>
 Handle<Base> read_object(const Config& entry) {
   constexpr bool kIsMetric = std::is_same_v<Base, Metric>;
+  constexpr std::uint64_t kOperationsToAnObject = 32;
+  spend(Cost::operations, kOperationsToAnObject);
   Config function = entry;
   Config options = Config::map();
   if (has(entry, "class_name", kIsMetric ? "MeanMetricWrapper" : "LossFunctionWrapper")) {

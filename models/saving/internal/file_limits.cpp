@@ -75,8 +75,7 @@ std::uint64_t value_of(Limit limit) {
 void refuse_beyond(Limit limit, std::string_view fault) {
   fail<FileError>(
       "{0}: the limit \"{1}\" is {2}. If you trust the file, raise it with set_load_limits, or "
-      "with "
-      "the command's --limit {1}=N.",
+      "with the command's --limit {1}=N.",
       fault, name_of(limit), value_of(limit));
 }
 

@@ -49,8 +49,11 @@ Id open_image(std::string_view image) {
 /// Goes down one name at a time, so that no link is followed before it has been looked at.
 std::optional<Id> find_object(hid_t file, const std::string& path) {
   Id object(H5Gopen2(file, "/", H5P_DEFAULT));
+  // A step takes as long as several operations. Only paths deeper than most models' pay for that.
+  constexpr std::uint64_t kUsualDepth = 8;
+  std::uint64_t depth = 0;
   for (const std::string& name : hdf5::split_path(path)) {
-    spend(Cost::operations);
+    spend(Cost::operations, 1 + depth++ / kUsualDepth);
     if (H5Iget_type(object) != H5I_GROUP) return std::nullopt;
     if (!check(H5Lexists(object, name.c_str(), H5P_DEFAULT))) return std::nullopt;
     H5L_info_t link;

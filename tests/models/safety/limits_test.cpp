@@ -12,6 +12,7 @@
 #include <cornu/tests/support/program.h>
 
 extern const char* const cornu_cli_path;
+#include <cornu/models/saving/internal/hdf5_file.h>
 
 namespace cornu::test {
 namespace {
@@ -170,6 +171,23 @@ const Greedy kGreedyFiles[] = {
        return archive_of(with(
            stack({input("null, 1"), layer("ReLU")}),
            text("'compile_config': {{'loss': 'mse', 'metrics': [{}]}}", repeated("'mae'", 1000))));
+     },
+     "\"operations\""},
+    {"ManyUnknownMetrics",
+     [] {
+       return archive_of(with(
+           stack({input("null, 1"), layer("ReLU")}),
+           text("'compile_config': {{'loss': 'mse', 'metrics': [{}]}}", repeated("'nope'", 100))));
+     },
+     "\"operations\""},
+    {"ManyDeepLookups",
+     [] {
+       std::string group = "a";
+       for (int level = 1; level < 80; ++level) group += "/a";
+       internal::Hdf5Writer weights;
+       for (int i = 0; i < 60; ++i) weights.write(text("{}/{}", group, i), zeros({1}));
+       return zipped({{"config.json", R"({"class_name": "Sequential", "config": {"layers": []}})"},
+                      {"model.weights.h5", weights.image()}});
      },
      "\"operations\""},
     {"ManyLongTokens",
