@@ -82,8 +82,8 @@ char decimal_mark(const CsvLayout& layout) {
     const std::string_view cell = row.cells[column].raw;
     if (grouped || (mark != 0 && cell.find(mark == '.' ? ',' : '.') == cell.npos)) return;
     if (style_of(cell).value_or(NumberStyle()).doubtful == 0) return;
-    row.refuse(column, text("{} may have a decimal mark or a mark between thousands. Set decimal, "
-                            "or save the numbers with more digits or without grouping.",
+    row.refuse(column, text("{} may have a decimal mark or a mark between thousands. Save the "
+                            "numbers with more digits or without grouping, or in C++ set decimal.",
                             excerpt(cell)));
   });
   return mark == 0 ? '.' : mark;
@@ -95,8 +95,8 @@ CsvNumber number_at(const CsvRow& row, std::size_t column, char decimal,
   if (const std::optional<CsvNumber> number = number_in(cell, decimal)) return *number;
   if (is_missing(cell)) {
     if (!options.missing_value) {
-      row.refuse(column,
-                 text("a value is missing ({}). Fill it in, or set missing_value.", excerpt(cell)));
+      row.refuse(column, text("a value is missing ({}). Fill it in, or in C++ set missing_value.",
+                              excerpt(cell)));
     }
     return number_in(text("{}", options.missing_value.value_or(0)), '.').value_or(CsvNumber());
   }

@@ -24,7 +24,8 @@ struct CsvColumn {
   std::optional<std::int64_t> position;
 };
 
-/// What is left unset is worked out from the file. If that cannot be done safely, it is an error.
+/// The options of load_csv(). What is left unset is worked out from the file. If that cannot be
+/// done safely, it is an error.
 struct CsvOptions {
   /// The columns to read, in this order. By default all.
   std::vector<CsvColumn> columns = {};
@@ -49,6 +50,7 @@ struct CsvOptions {
 /// A table, as a tensor of shape (rows, columns) on the CPU. An error gives the line and column.
 Tensor load_csv(const FilePath& path, const CsvOptions& options = {});
 
+/// The options of save_csv().
 struct SaveCsvOptions {
   /// A name for each column, or none.
   std::vector<std::string> header = {};

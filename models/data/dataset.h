@@ -72,6 +72,7 @@ class BatchStream {
   std::shared_ptr<internal::Cursor> cursor_;
 };
 
+/// The options of Dataset::shuffle.
 struct DatasetShuffleOptions {
   /// How many elements are held at a time to draw from. By default all.
   std::optional<std::int64_t> buffer_size = {};
@@ -80,6 +81,7 @@ struct DatasetShuffleOptions {
   bool reshuffle_each_iteration = true;
 };
 
+/// The options of Dataset::batch and Dataset::bucket_by_length.
 struct BatchOptions {
   /// Whether to leave out a last batch that is short.
   bool drop_remainder = false;
@@ -102,9 +104,9 @@ class Dataset {
   /// The samples along the first axis, one at a time. The tensors are shared, not copied.
   static Dataset from_tensor_slices(const Tensors& x, const Tensors& y = {},
                                     const Tensors& sample_weight = {});
-  /// The same for sequences of different lengths, which `batch` pads and masks.
-  static Dataset from_ragged(const Columns& x, const Columns& y = {},
-                             const Columns& sample_weight = {});
+  /// Samples that hold sequences of different lengths, which `batch` pads and masks.
+  static Dataset from_ragged(const DatasetColumns& x, const DatasetColumns& y = {},
+                             const DatasetColumns& sample_weight = {});
   /// Each pass calls `batch_at` with 0, 1, 2... until it gives nothing.
   static Dataset from_function(std::function<std::optional<Batch>(std::int64_t)> batch_at);
   /// Each pass calls `start` for a generator of its own. The pass has a seed, and a `skip` of 0.
@@ -128,6 +130,7 @@ class Dataset {
   /// Runs all that comes before on a background thread, up to `count` elements ahead.
   Dataset prefetch(std::int64_t count = 2) const;
 
+  /// False for a default-constructed one.
   bool defined() const { return source_ != nullptr; }
   /// False for samples that come one at a time because `batch` has not been called.
   bool is_batched() const;

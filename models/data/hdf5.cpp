@@ -63,7 +63,7 @@ Hdf5Array::Hdf5Array(const FilePath& path, const std::string& name) {
   });
 }
 
-const Shape& Hdf5Array::shape() const { return state_->rows.shape(); }
+Shape Hdf5Array::shape() const { return state_->rows.shape(); }
 
 DType Hdf5Array::dtype() const { return state_->rows.dtype(); }
 
@@ -91,7 +91,7 @@ Dataset dataset_from_hdf5(const FilePath& path, const std::vector<std::string>& 
   const auto open_all = [&](const std::vector<std::string>& names) {
     std::vector<Hdf5Array> arrays;
     for (const std::string& name : names) {
-      const Shape& shape = arrays.emplace_back(path, name).shape();
+      const Shape shape = arrays.emplace_back(path, name).shape();
       if (shape.rank() > 0 && shape.front() == first.front()) continue;
       fail<ShapeError>(
           R"(The data sets of "{}" need one row for each sample, but "{}" is {} and "{}" is {}.)",

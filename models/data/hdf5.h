@@ -17,7 +17,7 @@ class Hdf5Array {
   /// `name` is its path in the file, such as "train/x".
   Hdf5Array(const FilePath& path, const std::string& name);
 
-  const Shape& shape() const;
+  Shape shape() const;
   /// Integer types that Tensor lacks are widened.
   DType dtype() const;
   /// All of it, on the CPU.

@@ -5,6 +5,7 @@
 
 namespace cornu {
 
+/// The options of load_npy().
 struct NpyOptions {
   /// Whether to leave the values on disk until they are used. The file must not change meanwhile,
   /// and writing to the tensor does not change it. Values that need converting are read at once.

@@ -44,26 +44,29 @@ class Ragged {
   std::vector<std::int64_t> starts_ = {0};
 };
 
+namespace detail {
 /// One input, target or weight for every sample: a tensor's rows, or ragged sequences.
 struct Column {
   Column(const Tensor& tensor) : dense(tensor) {}
   Column(const Ragged& sequences) : ragged(sequences) {}
-  template <detail::NestedSequences R>
+  template <NestedSequences R>
   Column(const R& sequences) : ragged(sequences) {}
 
   Tensor dense;
   std::optional<Ragged> ragged;
 };
+}  // namespace detail
 
-/// One column or several: a parameter of this type takes `x` as well as `{x, y}`.
-struct Columns : std::vector<Column> {
-  Columns() = default;
-  Columns(std::initializer_list<Column> columns) : vector(columns) {}
+/// A parameter that takes `x` as well as `{x, y}`, each a tensor, a Ragged or nested containers.
+struct DatasetColumns : std::vector<detail::Column> {
+  DatasetColumns() = default;
+  DatasetColumns(std::initializer_list<detail::Column> columns) : vector(columns) {}
   template <class C>
-  requires std::is_convertible_v<const C&, Column> Columns(const C& column)
-      : vector(1, Column(column)) {}
+  requires std::is_convertible_v<const C&, detail::Column> DatasetColumns(const C& column)
+      : vector(1, detail::Column(column)) {}
 };
 
+/// The options of pad_sequences().
 struct PadSequencesOptions {
   /// By default the length of the longest.
   std::optional<std::int64_t> maxlen = {};

@@ -7,6 +7,7 @@
 
 namespace cornu {
 
+/// The options of sliding_windows().
 struct WindowOptions {
   /// How many steps each window begins after the one before.
   std::int64_t sequence_stride = 1;
@@ -18,6 +19,7 @@ struct WindowOptions {
 Tensor sliding_windows(const Tensor& data, std::int64_t sequence_length,
                        const WindowOptions& options = {});
 
+/// The options of timeseries_dataset_from_array().
 struct TimeseriesOptions {
   std::int64_t sequence_stride = 1;
   std::int64_t sampling_rate = 1;

@@ -8,12 +8,14 @@
 
 namespace cornu {
 
+/// Words, and a vector for each.
 struct WordVectors {
-  std::vector<std::string> words;
+  std::vector<std::string> words = {};
   /// float32, with a row for each word.
-  Tensor vectors;
+  Tensor vectors = {};
 };
 
+/// The options of load_word_vectors().
 struct WordVectorsOptions {
   /// The only words to keep. By default all are kept.
   std::vector<std::string> vocabulary = {};
@@ -22,6 +24,7 @@ struct WordVectorsOptions {
 /// Reads the text form of GloVe, word2vec or fastText: on each line a word and its numbers.
 WordVectors load_word_vectors(const FilePath& path, const WordVectorsOptions& options = {});
 
+/// The options of pretrained_embedding().
 struct PretrainedEmbeddingOptions {
   bool mask_zero = false;
   std::string name = {};

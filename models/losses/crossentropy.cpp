@@ -48,7 +48,7 @@ Tensor CategoricalCrossentropy::call(const Tensor& y_true, const Tensor& y_pred)
 }
 
 SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(
-    const SparseCrossentropyOptions& options)
+    const SparseCategoricalCrossentropyOptions& options)
     : Implements(LossOptions::from(options)), options_(options) {
   check_options();
 }
@@ -56,10 +56,10 @@ SparseCategoricalCrossentropy::SparseCategoricalCrossentropy(
 void SparseCategoricalCrossentropy::describe(Fields& fields) {
   fields.option("from_logits", options_.from_logits);
   fields.option("ignore_class", options_.ignore_class);
-  // Written only when set, as older releases of Keras 3 refuse these keys.
+  // Written only when set, as a Keras that lacks these keys refuses them.
   if (fields.loading() || options_.axis != -1) fields.option("axis", options_.axis);
   if (fields.loading() || options_.label_smoothing != 0) {
-    internal::describe_smoothing(fields, options_.label_smoothing);
+    internal::describe_fraction(fields, "label_smoothing", options_.label_smoothing);
   }
 }
 

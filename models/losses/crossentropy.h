@@ -8,6 +8,7 @@
 
 namespace cornu::losses {
 
+/// The options of BinaryCrossentropy and CategoricalCrossentropy.
 struct CrossentropyOptions {
   bool from_logits = false;
   /// How far the targets are moved towards the uniform distribution, from 0 to 1.
@@ -43,12 +44,14 @@ class CategoricalCrossentropy : public LossOf<CategoricalCrossentropy> {
   CrossentropyOptions options_;
 };
 
-struct SparseCrossentropyOptions {
+/// The options of SparseCategoricalCrossentropy.
+struct SparseCategoricalCrossentropyOptions {
   bool from_logits = false;
   /// A label whose samples or steps are left out, as if masked.
   std::optional<std::int64_t> ignore_class = {};
   std::string reduction = "sum_over_batch_size";
   int axis = -1;
+  /// Keras 3.15 lacks it, and cannot restore a loss that sets it.
   double label_smoothing = 0.0;
   std::string name = {};
 };
@@ -56,7 +59,7 @@ struct SparseCrossentropyOptions {
 /// For an output that is a distribution over classes, and targets that are class numbers.
 class SparseCategoricalCrossentropy : public LossOf<SparseCategoricalCrossentropy> {
  public:
-  explicit SparseCategoricalCrossentropy(const SparseCrossentropyOptions& options = {});
+  explicit SparseCategoricalCrossentropy(const SparseCategoricalCrossentropyOptions& options = {});
 
  protected:
   void describe(Fields& fields) override;
@@ -65,7 +68,7 @@ class SparseCategoricalCrossentropy : public LossOf<SparseCategoricalCrossentrop
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 
  private:
-  SparseCrossentropyOptions options_;
+  SparseCategoricalCrossentropyOptions options_;
 };
 
 }  // namespace cornu::losses

@@ -13,7 +13,7 @@ class Hinge : public LossOf<Hinge> {
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
-/// The same, with each term squared.
+/// Hinge, with each term squared.
 class SquaredHinge : public LossOf<SquaredHinge> {
  public:
   explicit SquaredHinge(const LossOptions& options = {}) : Implements(options) { check_options(); }

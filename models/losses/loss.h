@@ -19,6 +19,7 @@ struct LossOptions {
   std::string reduction = "sum_over_batch_size";
   std::string name = {};
 
+  /// Picks these fields out of a loss's own options.
   template <class Options>
   static LossOptions from(const Options& options) {
     return {options.reduction, options.name};
@@ -79,6 +80,7 @@ class Loss : public Object {
   std::string requested_name_;
 };
 
+/// The base of a loss of your own.
 template <class Derived>
 using LossOf = Implements<Derived, Loss>;
 

@@ -25,6 +25,7 @@ class Poisson : public LossOf<Poisson> {
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
+/// The options of BinaryFocalCrossentropy.
 struct BinaryFocalCrossentropyOptions {
   /// Whether a target of 1 weighs `alpha`, and one of 0 weighs 1 - alpha.
   bool apply_class_balancing = false;
@@ -50,6 +51,7 @@ class BinaryFocalCrossentropy : public LossOf<BinaryFocalCrossentropy> {
   BinaryFocalCrossentropyOptions options_;
 };
 
+/// The options of CategoricalFocalCrossentropy.
 struct CategoricalFocalCrossentropyOptions {
   /// One weight for all classes, or one for each.
   OneOrMore<double> alpha = 0.25;
@@ -74,6 +76,7 @@ class CategoricalFocalCrossentropy : public LossOf<CategoricalFocalCrossentropy>
   CategoricalFocalCrossentropyOptions options_;
 };
 
+/// The options of CategoricalGeneralizedCrossEntropy.
 struct CategoricalGeneralizedCrossEntropyOptions {
   double q = 0.5;
   std::string reduction = "sum_over_batch_size";

@@ -59,6 +59,7 @@ class LogCosh : public LossOf<LogCosh> {
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
+/// The options of Huber.
 struct HuberOptions {
   double delta = 1.0;
   std::string reduction = "sum_over_batch_size";
@@ -79,6 +80,7 @@ class Huber : public LossOf<Huber> {
   HuberOptions options_;
 };
 
+/// The options of CosineSimilarity.
 struct CosineSimilarityOptions {
   int axis = -1;
   std::string reduction = "sum_over_batch_size";

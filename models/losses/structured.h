@@ -21,6 +21,7 @@ class CTC : public LossOf<CTC> {
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
+/// The options of Dice.
 struct DiceOptions {
   std::string reduction = "sum_over_batch_size";
   std::string name = {};
@@ -42,6 +43,7 @@ class Dice : public LossOf<Dice> {
   DiceOptions options_;
 };
 
+/// The options of Tversky.
 struct TverskyOptions {
   /// As Keras computes it, the weight of what the prediction misses.
   double alpha = 0.5;
@@ -67,6 +69,7 @@ class Tversky : public LossOf<Tversky> {
   TverskyOptions options_;
 };
 
+/// The options of Circle.
 struct CircleOptions {
   double gamma = 80.0;
   double margin = 0.4;

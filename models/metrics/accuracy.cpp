@@ -78,8 +78,8 @@ Tensor SparseCategoricalAccuracy::call(const Tensor& y_true, const Tensor& y_pre
   return sparse_matches(y_true, y_pred);
 }
 
-TopKCategoricalAccuracy::TopKCategoricalAccuracy(Integer k, const MetricOptions& options)
-    : Implements(options), k_(k) {
+TopKCategoricalAccuracy::TopKCategoricalAccuracy(const TopKCategoricalAccuracyOptions& options)
+    : Implements(MetricOptions{options.name}), k_(options.k) {
   check_options();
 }
 
@@ -90,8 +90,10 @@ Tensor TopKCategoricalAccuracy::call(const Tensor& y_true, const Tensor& y_pred)
 }
 
 SparseTopKCategoricalAccuracy::SparseTopKCategoricalAccuracy(
-    Integer k, const SparseTopKCategoricalAccuracyOptions& options)
-    : Implements(MetricOptions{options.name}), k_(k), from_sorted_ids_(options.from_sorted_ids) {
+    const SparseTopKCategoricalAccuracyOptions& options)
+    : Implements(MetricOptions{options.name}),
+      k_(options.k),
+      from_sorted_ids_(options.from_sorted_ids) {
   check_options();
 }
 

@@ -9,7 +9,8 @@
 namespace cornu::metrics {
 
 /// How often a prediction equals its target. As in Keras, the names "accuracy" and "acc" mean
-/// something else: whichever of the three classes below suits the shapes.
+/// something else: whichever of BinaryAccuracy, CategoricalAccuracy and
+/// SparseCategoricalAccuracy suits the shapes.
 class Accuracy : public MeanMetricOf<Accuracy> {
  public:
   explicit Accuracy(const MetricOptions& options = {}) : Implements(options) {}
@@ -25,6 +26,7 @@ class Accuracy : public MeanMetricOf<Accuracy> {
   bool from_shapes_ = false;
 };
 
+/// The options of BinaryAccuracy.
 struct BinaryAccuracyOptions {
   std::string name = {};
   double threshold = 0.5;
@@ -67,10 +69,16 @@ class SparseCategoricalAccuracy : public MeanMetricOf<SparseCategoricalAccuracy>
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
+/// The options of TopKCategoricalAccuracy.
+struct TopKCategoricalAccuracyOptions {
+  std::int64_t k = 5;
+  std::string name = {};
+};
+
 /// How often fewer than `k` classes score higher than that of the one-hot target.
 class TopKCategoricalAccuracy : public MeanMetricOf<TopKCategoricalAccuracy> {
  public:
-  explicit TopKCategoricalAccuracy(Integer k = 5, const MetricOptions& options = {});
+  explicit TopKCategoricalAccuracy(const TopKCategoricalAccuracyOptions& options = {});
 
   MetricDirection direction() const override { return MetricDirection::up; }
 
@@ -82,17 +90,18 @@ class TopKCategoricalAccuracy : public MeanMetricOf<TopKCategoricalAccuracy> {
   std::int64_t k_;
 };
 
+/// The options of SparseTopKCategoricalAccuracy.
 struct SparseTopKCategoricalAccuracyOptions {
+  std::int64_t k = 5;
   std::string name = {};
   /// Whether the predictions are class numbers, best first, rather than scores.
   bool from_sorted_ids = false;
 };
 
-/// The same, for a target that is a class number.
+/// TopKCategoricalAccuracy for a target that is a class number.
 class SparseTopKCategoricalAccuracy : public MeanMetricOf<SparseTopKCategoricalAccuracy> {
  public:
-  explicit SparseTopKCategoricalAccuracy(Integer k = 5,
-                                         const SparseTopKCategoricalAccuracyOptions& options = {});
+  explicit SparseTopKCategoricalAccuracy(const SparseTopKCategoricalAccuracyOptions& options = {});
 
   MetricDirection direction() const override { return MetricDirection::up; }
 

@@ -84,7 +84,7 @@ void AUC::describe(Fields& fields) {
   internal::check_thresholds(fields, options_.thresholds);
 }
 
-ConfusionMetric::Plan AUC::plan() const {
+AUC::Plan AUC::plan() const {
   Plan p{.thresholds = options_.thresholds,
          .steps = options_.num_thresholds,
          .starts_below_zero = options_.thresholds.empty(),

@@ -9,6 +9,7 @@
 
 namespace cornu::metrics {
 
+/// The options of AUC.
 struct AUCOptions {
   std::int64_t num_thresholds = 200;
   /// "ROC", "PR" (precision against recall) or "PRGAIN".
@@ -26,7 +27,7 @@ struct AUCOptions {
 };
 
 /// The area under a curve of two rates, estimated from their values at the thresholds.
-class AUC : public Implements<AUC, ConfusionMetric> {
+class AUC : public Implements<AUC, detail::ConfusionMetric> {
  public:
   explicit AUC(const AUCOptions& options = {});
 

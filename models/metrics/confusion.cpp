@@ -8,8 +8,12 @@
 #include <cornu/models/metrics/internal/counting.h>
 #include <cornu/models/metrics/internal/threshold_fields.h>
 
-namespace cornu::metrics {
+namespace cornu {
 
+using namespace metrics;
+using detail::ConfusionMetric;
+using detail::ConstrainedRate;
+using detail::ThresholdMetric;
 using internal::ScoreTable;
 
 namespace {
@@ -183,4 +187,4 @@ Tensor SpecificityAtSensitivity::result() const {
   return best(c.specificity(), c.recall());
 }
 
-}  // namespace cornu::metrics
+}  // namespace cornu

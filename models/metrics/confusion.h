@@ -8,7 +8,38 @@
 #include <cornu/layers/one_or_more.h>
 #include <cornu/models/metrics/metric.h>
 
-namespace cornu::metrics {
+namespace cornu {
+namespace metrics {
+
+/// The options of TruePositives, FalsePositives, TrueNegatives and FalseNegatives.
+struct CountOptions {
+  /// A prediction above a threshold is a yes. By default 0.5; several give a result for each.
+  OneOrMore<double> thresholds = {};
+  std::string name = {};
+};
+
+/// The options of Precision and Recall.
+struct RateOptions {
+  /// A prediction above a threshold is a yes. By default 0.5; several give a result for each.
+  OneOrMore<double> thresholds = {};
+  /// If set, only the `top_k` highest outputs can be a yes, and by default all of those are.
+  std::optional<std::int64_t> top_k = {};
+  /// If set, only this output counts.
+  std::optional<std::int64_t> class_id = {};
+  std::string name = {};
+};
+
+/// The options of PrecisionAtRecall and the three metrics like it.
+struct ConstrainedRateOptions {
+  std::int64_t num_thresholds = 200;
+  /// If set, only this output counts.
+  std::optional<std::int64_t> class_id = {};
+  std::string name = {};
+};
+
+}  // namespace metrics
+
+namespace detail {
 
 /// The base of the metrics that count right and wrong answers to yes-or-no questions. Each element
 /// of a prediction is an answer, and a target other than 0 is a yes.
@@ -51,38 +82,45 @@ class ConfusionMetric : public Metric {
   Weight false_negatives_ = add_variable("false_negatives");
 };
 
-struct CountOptions {
-  /// A prediction above a threshold is a yes. By default 0.5; several give a result for each.
-  OneOrMore<double> thresholds = {};
-  std::string name = {};
-};
-
-struct RateOptions {
-  /// A prediction above a threshold is a yes. By default 0.5; several give a result for each.
-  OneOrMore<double> thresholds = {};
-  /// If set, only the `top_k` highest outputs can be a yes, and by default all of those are.
-  std::optional<std::int64_t> top_k = {};
-  /// If set, only this output counts.
-  std::optional<std::int64_t> class_id = {};
-  std::string name = {};
-};
-
 /// The base of the metrics that give a result for each of their thresholds.
 class ThresholdMetric : public ConfusionMetric {
  protected:
-  explicit ThresholdMetric(const CountOptions& options);
-  explicit ThresholdMetric(const RateOptions& options);
+  explicit ThresholdMetric(const metrics::CountOptions& options);
+  explicit ThresholdMetric(const metrics::RateOptions& options);
 
   void describe(Fields& fields) override;
   Plan plan() const override;
 
  private:
-  RateOptions options_;
+  metrics::RateOptions options_;
   bool is_rate_ = true;
 };
 
+/// The base of the metrics that give one rate's best value, over the thresholds at which another
+/// rate is at least as high as asked. If there is no such threshold, they give 0.
+class ConstrainedRate : public ConfusionMetric {
+ public:
+  MetricDirection direction() const override { return MetricDirection::up; }
+
+ protected:
+  ConstrainedRate(const char* key, double least, const metrics::ConstrainedRateOptions& options);
+
+  void describe(Fields& fields) override;
+  Plan plan() const override;
+  Tensor best(const Tensor& rate, const Tensor& constrained) const;
+
+ private:
+  const char* key_;
+  double least_;
+  metrics::ConstrainedRateOptions options_;
+};
+
+}  // namespace detail
+
+namespace metrics {
+
 /// How often a yes was rightly predicted.
-class TruePositives : public Implements<TruePositives, ThresholdMetric> {
+class TruePositives : public Implements<TruePositives, detail::ThresholdMetric> {
  public:
   explicit TruePositives(const CountOptions& options = {}) : Implements(options) {
     check_options();
@@ -93,7 +131,7 @@ class TruePositives : public Implements<TruePositives, ThresholdMetric> {
 };
 
 /// How often a yes was wrongly predicted.
-class FalsePositives : public Implements<FalsePositives, ThresholdMetric> {
+class FalsePositives : public Implements<FalsePositives, detail::ThresholdMetric> {
  public:
   explicit FalsePositives(const CountOptions& options = {}) : Implements(options) {
     check_options();
@@ -104,7 +142,7 @@ class FalsePositives : public Implements<FalsePositives, ThresholdMetric> {
 };
 
 /// How often a no was rightly predicted.
-class TrueNegatives : public Implements<TrueNegatives, ThresholdMetric> {
+class TrueNegatives : public Implements<TrueNegatives, detail::ThresholdMetric> {
  public:
   explicit TrueNegatives(const CountOptions& options = {}) : Implements(options) {
     check_options();
@@ -115,7 +153,7 @@ class TrueNegatives : public Implements<TrueNegatives, ThresholdMetric> {
 };
 
 /// How often a no was wrongly predicted.
-class FalseNegatives : public Implements<FalseNegatives, ThresholdMetric> {
+class FalseNegatives : public Implements<FalseNegatives, detail::ThresholdMetric> {
  public:
   explicit FalseNegatives(const CountOptions& options = {}) : Implements(options) {
     check_options();
@@ -126,7 +164,7 @@ class FalseNegatives : public Implements<FalseNegatives, ThresholdMetric> {
 };
 
 /// The share of the predicted yeses that are right.
-class Precision : public Implements<Precision, ThresholdMetric> {
+class Precision : public Implements<Precision, detail::ThresholdMetric> {
  public:
   explicit Precision(const RateOptions& options = {}) : Implements(options) { check_options(); }
 
@@ -135,7 +173,7 @@ class Precision : public Implements<Precision, ThresholdMetric> {
 };
 
 /// The share of the true yeses that are found.
-class Recall : public Implements<Recall, ThresholdMetric> {
+class Recall : public Implements<Recall, detail::ThresholdMetric> {
  public:
   explicit Recall(const RateOptions& options = {}) : Implements(options) { check_options(); }
 
@@ -143,33 +181,8 @@ class Recall : public Implements<Recall, ThresholdMetric> {
   MetricDirection direction() const override { return MetricDirection::up; }
 };
 
-struct ConstrainedRateOptions {
-  std::int64_t num_thresholds = 200;
-  /// If set, only this output counts.
-  std::optional<std::int64_t> class_id = {};
-  std::string name = {};
-};
-
-/// The base of the metrics that give one rate's best value, over the thresholds at which another
-/// rate is at least as high as asked. If there is no such threshold, they give 0.
-class ConstrainedRate : public ConfusionMetric {
- public:
-  MetricDirection direction() const override { return MetricDirection::up; }
-
- protected:
-  ConstrainedRate(const char* key, double least, const ConstrainedRateOptions& options);
-
-  void describe(Fields& fields) override;
-  Plan plan() const override;
-  Tensor best(const Tensor& rate, const Tensor& constrained) const;
-
- private:
-  const char* key_;
-  double least_;
-  ConstrainedRateOptions options_;
-};
-
-class PrecisionAtRecall : public Implements<PrecisionAtRecall, ConstrainedRate> {
+/// The best precision among the thresholds whose recall is at least `recall`, or else 0.
+class PrecisionAtRecall : public Implements<PrecisionAtRecall, detail::ConstrainedRate> {
  public:
   explicit PrecisionAtRecall(double recall, const ConstrainedRateOptions& options = {})
       : Implements("recall", recall, options) {
@@ -180,7 +193,8 @@ class PrecisionAtRecall : public Implements<PrecisionAtRecall, ConstrainedRate> 
   Tensor result() const override;
 };
 
-class RecallAtPrecision : public Implements<RecallAtPrecision, ConstrainedRate> {
+/// The best recall among the thresholds whose precision is at least `precision`, or else 0.
+class RecallAtPrecision : public Implements<RecallAtPrecision, detail::ConstrainedRate> {
  public:
   explicit RecallAtPrecision(double precision, const ConstrainedRateOptions& options = {})
       : Implements("precision", precision, options) {
@@ -191,8 +205,10 @@ class RecallAtPrecision : public Implements<RecallAtPrecision, ConstrainedRate> 
   Tensor result() const override;
 };
 
-/// Sensitivity is recall. Specificity is the share of the true noes that are found.
-class SensitivityAtSpecificity : public Implements<SensitivityAtSpecificity, ConstrainedRate> {
+/// The best recall among the thresholds that find at least `specificity` of the true noes, or else
+/// 0.
+class SensitivityAtSpecificity
+    : public Implements<SensitivityAtSpecificity, detail::ConstrainedRate> {
  public:
   explicit SensitivityAtSpecificity(double specificity, const ConstrainedRateOptions& options = {})
       : Implements("specificity", specificity, options) {
@@ -203,7 +219,10 @@ class SensitivityAtSpecificity : public Implements<SensitivityAtSpecificity, Con
   Tensor result() const override;
 };
 
-class SpecificityAtSensitivity : public Implements<SpecificityAtSensitivity, ConstrainedRate> {
+/// The best share of the true noes found, among the thresholds whose recall is at least
+/// `sensitivity`, or else 0.
+class SpecificityAtSensitivity
+    : public Implements<SpecificityAtSensitivity, detail::ConstrainedRate> {
  public:
   explicit SpecificityAtSensitivity(double sensitivity, const ConstrainedRateOptions& options = {})
       : Implements("sensitivity", sensitivity, options) {
@@ -214,4 +233,5 @@ class SpecificityAtSensitivity : public Implements<SpecificityAtSensitivity, Con
   Tensor result() const override;
 };
 
-}  // namespace cornu::metrics
+}  // namespace metrics
+}  // namespace cornu

@@ -6,16 +6,16 @@
 
 #include <cornu/models/metrics/reduction.h>
 
-// Each of these is the mean of the loss that has its name.
-
 namespace cornu::metrics {
 
+/// The options of BinaryCrossentropy.
 struct BinaryCrossentropyOptions {
   std::string name = {};
   bool from_logits = false;
   double label_smoothing = 0.0;
 };
 
+/// The mean of losses::BinaryCrossentropy.
 class BinaryCrossentropy : public MeanMetricOf<BinaryCrossentropy> {
  public:
   explicit BinaryCrossentropy(const BinaryCrossentropyOptions& options = {});
@@ -30,6 +30,7 @@ class BinaryCrossentropy : public MeanMetricOf<BinaryCrossentropy> {
   BinaryCrossentropyOptions options_;
 };
 
+/// The options of CategoricalCrossentropy.
 struct CategoricalCrossentropyOptions {
   std::string name = {};
   bool from_logits = false;
@@ -37,6 +38,7 @@ struct CategoricalCrossentropyOptions {
   int axis = -1;
 };
 
+/// The mean of losses::CategoricalCrossentropy.
 class CategoricalCrossentropy : public MeanMetricOf<CategoricalCrossentropy> {
  public:
   explicit CategoricalCrossentropy(const CategoricalCrossentropyOptions& options = {});
@@ -51,6 +53,7 @@ class CategoricalCrossentropy : public MeanMetricOf<CategoricalCrossentropy> {
   CategoricalCrossentropyOptions options_;
 };
 
+/// The options of SparseCategoricalCrossentropy.
 struct SparseCategoricalCrossentropyOptions {
   std::string name = {};
   bool from_logits = false;
@@ -60,6 +63,7 @@ struct SparseCategoricalCrossentropyOptions {
   int axis = -1;
 };
 
+/// The mean of losses::SparseCategoricalCrossentropy.
 class SparseCategoricalCrossentropy : public MeanMetricOf<SparseCategoricalCrossentropy> {
  public:
   explicit SparseCategoricalCrossentropy(const SparseCategoricalCrossentropyOptions& options = {});
@@ -76,12 +80,14 @@ class SparseCategoricalCrossentropy : public MeanMetricOf<SparseCategoricalCross
   SparseCategoricalCrossentropyOptions options_;
 };
 
-class KLDivergence : public Implements<KLDivergence, MeanOfLoss> {
+/// The mean of losses::KLDivergence.
+class KLDivergence : public Implements<KLDivergence, detail::MeanOfLoss> {
  public:
   explicit KLDivergence(const MetricOptions& options = {}) : Implements(options, "kld") {}
 };
 
-class Poisson : public Implements<Poisson, MeanOfLoss> {
+/// The mean of losses::Poisson.
+class Poisson : public Implements<Poisson, detail::MeanOfLoss> {
  public:
   explicit Poisson(const MetricOptions& options = {}) : Implements(options, "poisson") {}
 };

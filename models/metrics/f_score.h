@@ -7,6 +7,7 @@
 
 namespace cornu::metrics {
 
+/// The options of FBetaScore.
 struct FBetaScoreOptions {
   /// "micro", "macro", "weighted", or none for a score for each class.
   std::optional<std::string> average = {};
@@ -17,6 +18,7 @@ struct FBetaScoreOptions {
   std::string name = {};
 };
 
+/// The options of F1Score.
 struct F1ScoreOptions {
   std::optional<std::string> average = {};
   std::optional<double> threshold = {};
@@ -33,12 +35,14 @@ class FBetaScore : public MetricOf<FBetaScore> {
 
  protected:
   void describe(Fields& fields) override;
-  void describe_averaging(Fields& fields);
   std::string default_name() const override { return "fbeta_score"; }
   void update(const Tensor& y_true, const Tensor& y_pred,
               const Tensor& sample_weight) const override;
 
  private:
+  friend class F1Score;
+  void describe_averaging(Fields& fields);
+
   FBetaScoreOptions options_;
   Weight true_positives_ = add_variable("true_positives");
   Weight false_positives_ = add_variable("false_positives");

@@ -2,21 +2,22 @@
 
 #include <cornu/models/metrics/reduction.h>
 
-// Each of these is the mean of the loss that has its name.
-
 namespace cornu::metrics {
 
-class Hinge : public Implements<Hinge, MeanOfLoss> {
+/// The mean of losses::Hinge.
+class Hinge : public Implements<Hinge, detail::MeanOfLoss> {
  public:
   explicit Hinge(const MetricOptions& options = {}) : Implements(options, "hinge") {}
 };
 
-class SquaredHinge : public Implements<SquaredHinge, MeanOfLoss> {
+/// The mean of losses::SquaredHinge.
+class SquaredHinge : public Implements<SquaredHinge, detail::MeanOfLoss> {
  public:
   explicit SquaredHinge(const MetricOptions& options = {}) : Implements(options, "squared_hinge") {}
 };
 
-class CategoricalHinge : public Implements<CategoricalHinge, MeanOfLoss> {
+/// The mean of losses::CategoricalHinge.
+class CategoricalHinge : public Implements<CategoricalHinge, detail::MeanOfLoss> {
  public:
   explicit CategoricalHinge(const MetricOptions& options = {})
       : Implements(options, "categorical_hinge") {}

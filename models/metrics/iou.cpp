@@ -8,7 +8,10 @@
 #include <cornu/models/losses/internal/targets.h>
 #include <cornu/models/metrics/internal/counting.h>
 
-namespace cornu::metrics {
+namespace cornu {
+
+using namespace metrics;
+using detail::IoUMetric;
 
 namespace {
 
@@ -128,4 +131,4 @@ void BinaryIoU::update(const Tensor& y_true, const Tensor& y_pred,
   IoUMetric::update(y_true, (y_pred >= threshold_).with_mask(y_pred.mask()), sample_weight);
 }
 
-}  // namespace cornu::metrics
+}  // namespace cornu

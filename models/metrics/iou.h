@@ -8,8 +8,10 @@
 #include <cornu/layers/one_or_more.h>
 #include <cornu/models/metrics/metric.h>
 
-namespace cornu::metrics {
+namespace cornu {
+namespace metrics {
 
+/// The options of IoU and MeanIoU.
 struct IoUOptions {
   std::string name = {};
   /// A target that does not count. Nor does a class out of range.
@@ -20,6 +22,7 @@ struct IoUOptions {
   int axis = -1;
 };
 
+/// The options of OneHotIoU and OneHotMeanIoU.
 struct OneHotIoUOptions {
   std::string name = {};
   std::optional<std::int64_t> ignore_class = {};
@@ -27,6 +30,7 @@ struct OneHotIoUOptions {
   int axis = -1;
 };
 
+/// The options of BinaryIoU.
 struct BinaryIoUOptions {
   OneOrMore<std::int64_t> target_class_ids = {0, 1};
   /// A prediction of at least this is class 1.
@@ -34,8 +38,11 @@ struct BinaryIoUOptions {
   std::string name = {};
 };
 
-/// The base of the metrics of intersection over union: for a class, the places where both target
-/// and prediction have it, over those where either has. Classes that neither has are left out.
+}  // namespace metrics
+
+namespace detail {
+
+/// The base of the metrics of intersection over union.
 class IoUMetric : public Metric {
  public:
   Tensor result() const override;
@@ -43,7 +50,8 @@ class IoUMetric : public Metric {
 
  protected:
   /// With no `ids`, the mean is over all classes.
-  IoUMetric(std::int64_t num_classes, OneOrMore<std::int64_t> ids, const IoUOptions& options);
+  IoUMetric(std::int64_t num_classes, OneOrMore<std::int64_t> ids,
+            const metrics::IoUOptions& options);
 
   void describe_classes(Fields& fields, bool one_hot_targets);
   void describe_ids(Fields& fields);
@@ -53,13 +61,19 @@ class IoUMetric : public Metric {
  private:
   std::int64_t num_classes_;
   OneOrMore<std::int64_t> ids_;
-  IoUOptions options_;
+  metrics::IoUOptions options_;
   Weight intersections_ = add_variable("intersections");
   Weight unions_ = add_variable("unions");
 };
 
-/// The mean over `target_class_ids`.
-class IoU : public Implements<IoU, IoUMetric> {
+}  // namespace detail
+
+namespace metrics {
+
+/// Intersection over union, as a mean over `target_class_ids`. For a class it is the places where
+/// both target and prediction have it, over those where either has. Classes that neither has are
+/// left out.
+class IoU : public Implements<IoU, detail::IoUMetric> {
  public:
   IoU(Integer num_classes, const OneOrMore<std::int64_t>& target_class_ids,
       const IoUOptions& options = {});
@@ -69,8 +83,8 @@ class IoU : public Implements<IoU, IoUMetric> {
   void describe(Fields& fields) override;
 };
 
-/// The mean over all classes.
-class MeanIoU : public Implements<MeanIoU, IoUMetric> {
+/// IoU, as a mean over all classes.
+class MeanIoU : public Implements<MeanIoU, detail::IoUMetric> {
  public:
   explicit MeanIoU(Integer num_classes, const IoUOptions& options = {});
   explicit MeanIoU(Blank /*unused*/) : MeanIoU(1) {}
@@ -80,7 +94,7 @@ class MeanIoU : public Implements<MeanIoU, IoUMetric> {
 };
 
 /// IoU for one-hot targets.
-class OneHotIoU : public Implements<OneHotIoU, IoUMetric> {
+class OneHotIoU : public Implements<OneHotIoU, detail::IoUMetric> {
  public:
   OneHotIoU(Integer num_classes, const OneOrMore<std::int64_t>& target_class_ids,
             const OneHotIoUOptions& options = {});
@@ -91,7 +105,7 @@ class OneHotIoU : public Implements<OneHotIoU, IoUMetric> {
 };
 
 /// MeanIoU for one-hot targets.
-class OneHotMeanIoU : public Implements<OneHotMeanIoU, IoUMetric> {
+class OneHotMeanIoU : public Implements<OneHotMeanIoU, detail::IoUMetric> {
  public:
   explicit OneHotMeanIoU(Integer num_classes, const OneHotIoUOptions& options = {});
   explicit OneHotMeanIoU(Blank /*unused*/) : OneHotMeanIoU(1) {}
@@ -101,7 +115,7 @@ class OneHotMeanIoU : public Implements<OneHotMeanIoU, IoUMetric> {
 };
 
 /// IoU for two classes, where the prediction is the score of class 1.
-class BinaryIoU : public Implements<BinaryIoU, IoUMetric> {
+class BinaryIoU : public Implements<BinaryIoU, detail::IoUMetric> {
  public:
   explicit BinaryIoU(const BinaryIoUOptions& options = {});
 
@@ -114,4 +128,5 @@ class BinaryIoU : public Implements<BinaryIoU, IoUMetric> {
   double threshold_;
 };
 
-}  // namespace cornu::metrics
+}  // namespace metrics
+}  // namespace cornu

@@ -16,7 +16,7 @@ namespace internal {
 struct RequestedName;
 }
 
-/// What every metric has. Each metric's own options begin with it.
+/// What every metric has.
 struct MetricOptions {
   /// What the logs call it. By default its class in snake case.
   std::string name = {};
@@ -57,6 +57,7 @@ class Metric : public Object {
  protected:
   explicit Metric(MetricOptions options = {});
 
+  /// Adds a batch to the totals. `y_pred` carries its mask, and `sample_weight` may be undefined.
   virtual void update(const Tensor& y_true, const Tensor& y_pred,
                       const Tensor& sample_weight) const = 0;
   /// A total that starts at zero. It is float64, as float32 stops counting at 2^24.
@@ -97,8 +98,10 @@ class MeanMetric : public Metric {
   Weight count_ = add_variable("count");
 };
 
+/// The base of a metric of your own that keeps its own totals: write `update` and `result`.
 template <class Derived>
 using MetricOf = Implements<Derived, Metric>;
+/// The base of a metric of your own that is a mean: write `call`.
 template <class Derived>
 using MeanMetricOf = Implements<Derived, MeanMetric>;
 

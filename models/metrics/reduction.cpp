@@ -47,7 +47,7 @@ MeanMetricWrapper::MeanMetricWrapper(Function fn, const MetricOptions& options)
 MeanMetricWrapper::MeanMetricWrapper(const Loss& loss, const MetricOptions& options)
     : Implements(options), loss_(loss) {}
 
-MeanMetricWrapper::MeanMetricWrapper(const char* loss, const MetricOptions& options)
+MeanMetricWrapper::MeanMetricWrapper(std::string_view loss, const MetricOptions& options)
     : Implements(options), loss_(loss) {}
 
 MetricDirection MeanMetricWrapper::direction() const {

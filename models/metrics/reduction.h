@@ -6,13 +6,15 @@
 #include <cornu/models/losses/loss.h>
 #include <cornu/models/metrics/metric.h>
 
-namespace cornu::metrics {
+namespace cornu {
+namespace metrics {
 
 /// The weighted mean of whatever it is given, for a training loop of your own.
 class Mean : public MeanMetricOf<Mean> {
  public:
   explicit Mean(const MetricOptions& options = {}) : Implements(options) {}
 
+  /// Counts `values`, less those that their mask leaves out.
   void update_state(const Tensor& values, const Tensor& sample_weight = {}) const;
 
  protected:
@@ -24,6 +26,7 @@ class Sum : public MetricOf<Sum> {
  public:
   explicit Sum(const MetricOptions& options = {}) : Implements(options) {}
 
+  /// Counts `values`, less those that their mask leaves out.
   void update_state(const Tensor& values, const Tensor& sample_weight = {}) const;
   Tensor result() const override;
 
@@ -41,7 +44,7 @@ class MeanMetricWrapper : public MeanMetricOf<MeanMetricWrapper> {
   explicit MeanMetricWrapper(Function fn, const MetricOptions& options = {});
   /// As in Keras, a loss given by name counts each sample, and one given as an object each batch.
   explicit MeanMetricWrapper(const Loss& loss, const MetricOptions& options = {});
-  explicit MeanMetricWrapper(const char* loss, const MetricOptions& options = {});
+  explicit MeanMetricWrapper(std::string_view loss, const MetricOptions& options = {});
   explicit MeanMetricWrapper(Blank /*unused*/) {}
 
   MetricDirection direction() const override;
@@ -61,6 +64,10 @@ class MeanMetricWrapper : public MeanMetricOf<MeanMetricWrapper> {
   AnyLoss loss_;
 };
 
+}  // namespace metrics
+
+namespace detail {
+
 /// The base of the metrics that are the mean of a loss with no options.
 class MeanOfLoss : public MeanMetric {
  public:
@@ -77,4 +84,5 @@ class MeanOfLoss : public MeanMetric {
   AnyLoss loss_;
 };
 
-}  // namespace cornu::metrics
+}  // namespace detail
+}  // namespace cornu

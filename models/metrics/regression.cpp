@@ -7,7 +7,10 @@
 #include <cornu/models/losses/regression.h>
 #include <cornu/models/metrics/internal/counting.h>
 
-namespace cornu::metrics {
+namespace cornu {
+
+using namespace metrics;
+using detail::Similarity;
 
 namespace {
 
@@ -77,4 +80,4 @@ Tensor R2Score::result() const {
   return where(freedom > 0, 1 - (1 - score) * (num_samples_ - 1) / freedom, score);
 }
 
-}  // namespace cornu::metrics
+}  // namespace cornu

@@ -6,16 +6,17 @@
 
 #include <cornu/models/metrics/reduction.h>
 
-namespace cornu::metrics {
+namespace cornu {
+namespace metrics {
 
 /// The mean of (y_true - y_pred)^2. Also "mse".
-class MeanSquaredError : public Implements<MeanSquaredError, MeanOfLoss> {
+class MeanSquaredError : public Implements<MeanSquaredError, detail::MeanOfLoss> {
  public:
   explicit MeanSquaredError(const MetricOptions& options = {}) : Implements(options, "mse") {}
 };
 
-/// The root of that mean.
-class RootMeanSquaredError : public Implements<RootMeanSquaredError, MeanOfLoss> {
+/// The root of the mean of (y_true - y_pred)^2.
+class RootMeanSquaredError : public Implements<RootMeanSquaredError, detail::MeanOfLoss> {
  public:
   explicit RootMeanSquaredError(const MetricOptions& options = {}) : Implements(options, "mse") {}
 
@@ -23,27 +24,29 @@ class RootMeanSquaredError : public Implements<RootMeanSquaredError, MeanOfLoss>
 };
 
 /// The mean of |y_true - y_pred|. Also "mae".
-class MeanAbsoluteError : public Implements<MeanAbsoluteError, MeanOfLoss> {
+class MeanAbsoluteError : public Implements<MeanAbsoluteError, detail::MeanOfLoss> {
  public:
   explicit MeanAbsoluteError(const MetricOptions& options = {}) : Implements(options, "mae") {}
 };
 
-/// Also "mape".
-class MeanAbsolutePercentageError : public Implements<MeanAbsolutePercentageError, MeanOfLoss> {
+/// The mean of 100 * |y_true - y_pred| / |y_true|. Also "mape".
+class MeanAbsolutePercentageError
+    : public Implements<MeanAbsolutePercentageError, detail::MeanOfLoss> {
  public:
   explicit MeanAbsolutePercentageError(const MetricOptions& options = {})
       : Implements(options, "mape") {}
 };
 
-/// Also "msle".
-class MeanSquaredLogarithmicError : public Implements<MeanSquaredLogarithmicError, MeanOfLoss> {
+/// The mean of (log(1 + y_true) - log(1 + y_pred))^2. Also "msle".
+class MeanSquaredLogarithmicError
+    : public Implements<MeanSquaredLogarithmicError, detail::MeanOfLoss> {
  public:
   explicit MeanSquaredLogarithmicError(const MetricOptions& options = {})
       : Implements(options, "msle") {}
 };
 
 /// The mean of log(cosh(y_pred - y_true)).
-class LogCoshError : public Implements<LogCoshError, MeanOfLoss> {
+class LogCoshError : public Implements<LogCoshError, detail::MeanOfLoss> {
  public:
   explicit LogCoshError(const MetricOptions& options = {}) : Implements(options, "log_cosh") {}
 
@@ -51,10 +54,15 @@ class LogCoshError : public Implements<LogCoshError, MeanOfLoss> {
   std::string default_name() const override { return "logcosh"; }
 };
 
+/// The options of CosineSimilarity, PearsonCorrelation and ConcordanceCorrelation.
 struct SimilarityOptions {
   std::string name = {};
   int axis = -1;
 };
+
+}  // namespace metrics
+
+namespace detail {
 
 /// The base of the metrics that compare a target and a prediction as vectors along `axis`.
 class Similarity : public MeanMetric {
@@ -62,7 +70,7 @@ class Similarity : public MeanMetric {
   MetricDirection direction() const override { return MetricDirection::up; }
 
  protected:
-  explicit Similarity(const SimilarityOptions& options)
+  explicit Similarity(const metrics::SimilarityOptions& options)
       : MeanMetric({options.name}), axis_(options.axis) {}
 
   void describe(Fields& fields) override;
@@ -72,8 +80,12 @@ class Similarity : public MeanMetric {
   int axis_;
 };
 
-/// The cosine of their angle. Unlike the loss, it is not negated.
-class CosineSimilarity : public Implements<CosineSimilarity, Similarity> {
+}  // namespace detail
+
+namespace metrics {
+
+/// The cosine of the angle between target and prediction. Unlike the loss, it is not negated.
+class CosineSimilarity : public Implements<CosineSimilarity, detail::Similarity> {
  public:
   explicit CosineSimilarity(const SimilarityOptions& options = {}) : Implements(options) {}
 
@@ -81,8 +93,8 @@ class CosineSimilarity : public Implements<CosineSimilarity, Similarity> {
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
-/// Their covariance over the product of their standard deviations.
-class PearsonCorrelation : public Implements<PearsonCorrelation, Similarity> {
+/// The covariance of target and prediction, over the product of their standard deviations.
+class PearsonCorrelation : public Implements<PearsonCorrelation, detail::Similarity> {
  public:
   explicit PearsonCorrelation(const SimilarityOptions& options = {}) : Implements(options) {}
 
@@ -91,7 +103,7 @@ class PearsonCorrelation : public Implements<PearsonCorrelation, Similarity> {
 };
 
 /// A correlation that a difference in mean or scale lowers too.
-class ConcordanceCorrelation : public Implements<ConcordanceCorrelation, Similarity> {
+class ConcordanceCorrelation : public Implements<ConcordanceCorrelation, detail::Similarity> {
  public:
   explicit ConcordanceCorrelation(const SimilarityOptions& options = {}) : Implements(options) {}
 
@@ -99,6 +111,7 @@ class ConcordanceCorrelation : public Implements<ConcordanceCorrelation, Similar
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 };
 
+/// The options of R2Score.
 struct R2ScoreOptions {
   /// "uniform_average", "variance_weighted_average", or none for a score for each output.
   std::optional<std::string> class_aggregation = "uniform_average";
@@ -129,4 +142,5 @@ class R2Score : public MetricOf<R2Score> {
   Weight count_ = add_variable("count");
 };
 
-}  // namespace cornu::metrics
+}  // namespace metrics
+}  // namespace cornu

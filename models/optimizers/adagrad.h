@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of Adagrad. OptimizerOptions explains those that all optimizers have.
 struct AdagradOptions {
   LearningRate learning_rate = 0.001;
   double initial_accumulator_value = 0.1;
@@ -40,6 +41,7 @@ class Adagrad : public OptimizerOf<Adagrad> {
   bool old_epsilon_ = false;
 };
 
+/// The options of Adadelta. OptimizerOptions explains those that all optimizers have.
 struct AdadeltaOptions {
   LearningRate learning_rate = 0.001;
   double rho = 0.95;
@@ -70,6 +72,7 @@ class Adadelta : public OptimizerOf<Adadelta> {
   AdadeltaOptions options_;
 };
 
+/// The options of Adafactor. OptimizerOptions explains those that all optimizers have.
 struct AdafactorOptions {
   LearningRate learning_rate = 0.001;
   double beta_2_decay = -0.8;
@@ -104,6 +107,7 @@ class Adafactor : public OptimizerOf<Adafactor> {
   AdafactorOptions options_;
 };
 
+/// The options of Ftrl. OptimizerOptions explains those that all optimizers have.
 struct FtrlOptions {
   LearningRate learning_rate = 0.001;
   double learning_rate_power = -0.5;

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of Adam. OptimizerOptions explains those that all optimizers have.
 struct AdamOptions {
   LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;
@@ -40,6 +41,7 @@ class Adam : public OptimizerOf<Adam> {
   AdamOptions options_;
 };
 
+/// The options of AdamW. OptimizerOptions explains those that all optimizers have.
 struct AdamWOptions {
   LearningRate learning_rate = 0.001;
   double weight_decay = 0.004;
@@ -64,6 +66,7 @@ class AdamW : public Implements<AdamW, Adam> {
   explicit AdamW(const AdamWOptions& options = {});
 };
 
+/// The options of Adamax. OptimizerOptions explains those that all optimizers have.
 struct AdamaxOptions {
   LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;
@@ -95,6 +98,7 @@ class Adamax : public OptimizerOf<Adamax> {
   AdamaxOptions options_;
 };
 
+/// The options of Nadam. OptimizerOptions explains those that all optimizers have.
 struct NadamOptions {
   LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;
@@ -133,6 +137,7 @@ class Nadam : public OptimizerOf<Nadam> {
   Weight momentum_product_;
 };
 
+/// The options of Lamb. OptimizerOptions explains those that all optimizers have.
 struct LambOptions {
   LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;

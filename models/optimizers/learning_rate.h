@@ -21,6 +21,7 @@ class LearningRateSchedule : public Object {
   virtual double operator()(std::int64_t step) const = 0;
 };
 
+/// The base of a schedule of your own: write `operator()`.
 template <class Derived>
 using LearningRateScheduleOf = Implements<Derived, LearningRateSchedule>;
 

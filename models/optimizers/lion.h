@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of Lion. OptimizerOptions explains those that all optimizers have.
 struct LionOptions {
   LearningRate learning_rate = 0.001;
   double beta_1 = 0.9;

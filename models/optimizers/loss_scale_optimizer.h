@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of LossScaleOptimizer.
 struct LossScaleOptimizerOptions {
   double initial_scale = 32768.0;
   /// After how many finite steps in a row the scale doubles.

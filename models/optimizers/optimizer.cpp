@@ -8,6 +8,7 @@
 
 #include <cornu/framework/internal/backends.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/registry.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -177,12 +178,19 @@ void Optimizer::build(const std::vector<Weight>& weights) const {
     *state_ = std::move(unbuilt);
     throw;
   }
+  const std::optional<internal::RegisteredClass> known = internal::find_class(typeid(*this));
+  state_->flushes_subnormals = known && known->builtin;
   state_->built = true;
 }
 
 void Optimizer::add_slots(std::initializer_list<Slot> slots) const {
   const std::size_t first = state_->slots.size();
-  for (const Slot& kind : slots) state_->slots.push_back({std::string(kind.name), {}});
+  for (const Slot& kind : slots) {
+    if (state_->find(kind.name) != nullptr)
+      fail<StateError>("{} has a slot \"{}\" already. Give the new one another name.", label(),
+                       kind.name);
+    state_->slots.push_back({std::string(kind.name), {}});
+  }
   for (const Weight& weight : state_->weights) {
     const internal::BackendScope beside_weight(internal::backend_of(weight));
     std::string prefix = weight.path() + "_";

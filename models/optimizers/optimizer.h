@@ -41,6 +41,7 @@ struct OptimizerOptions {
   std::optional<std::int64_t> gradient_accumulation_steps = {};
   std::string name = {};
 
+  /// Picks these fields out of an optimizer's own options.
   template <class Options>
   static OptimizerOptions from(const Options& options) {
     return {options.learning_rate,
@@ -57,6 +58,7 @@ struct OptimizerOptions {
   }
 };
 
+/// The weights that `weight_decay` leaves alone.
 struct WeightDecayExclusions {
   std::vector<Weight> var_list = {};
   /// Words such as "bias". A weight is excluded if its name contains one.
@@ -121,9 +123,10 @@ class Optimizer : public Object {
   virtual void build_slots() const {}
   /// Runs before the `update` calls of a step.
   virtual void begin_step(std::int64_t /*step*/) const {}
+  /// Changes one weight, and its slots.
   virtual void update(const Update& u) const = 0;
 
-  /// Gives each weight in turn all of `slots`.
+  /// Gives each weight in turn all of `slots`. No two slots may have one name.
   void add_slots(std::initializer_list<Slot> slots) const;
   /// The weight's slot of that name. Undefined if there is none.
   Tensor slot(const Update& u, std::string_view name) const;
@@ -133,10 +136,12 @@ class Optimizer : public Object {
   const std::vector<Weight>& weights() const;
 
   void describe_family(Fields& fields) override;
-  void describe_name(Fields& fields);
   void configured() override;
 
  private:
+  friend class LossScaleOptimizer;
+
+  void describe_name(Fields& fields);
   void describe_learning_rate(Fields& fields);
   void describe_averaging(Fields& fields);
   std::size_t index_of(const Weight& weight, std::size_t guess) const;
@@ -151,6 +156,7 @@ class Optimizer : public Object {
   Shared<internal::OptimizerState> state_;
 };
 
+/// The base of an optimizer of your own: write `build_slots` and `update`.
 template <class Derived>
 using OptimizerOf = Implements<Derived, Optimizer>;
 

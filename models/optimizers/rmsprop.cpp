@@ -2,6 +2,7 @@
 
 #include <cornu/framework/ops/arithmetic.h>
 #include <cornu/framework/ops/math.h>
+#include <cornu/layers/internal/option_rules.h>
 #include <cornu/models/optimizers/internal/fused_update.h>
 
 namespace cornu {
@@ -13,13 +14,10 @@ RMSprop::RMSprop(const RMSpropOptions& options)
 
 void RMSprop::describe(Fields& fields) {
   if (fields.loading() || old_epsilon_) fields.option("cornu_old_epsilon", old_epsilon_);
-  fields.option("rho", options_.rho);
-  fields.option("momentum", options_.momentum);
+  internal::describe_fraction(fields, "rho", options_.rho);
+  internal::describe_fraction(fields, "momentum", options_.momentum);
   fields.option("epsilon", options_.epsilon);
   fields.option("centered", options_.centered);
-  fields.check(options_.rho >= 0 && options_.rho <= 1, "rho", "from 0 to 1", options_.rho);
-  fields.check(options_.momentum >= 0 && options_.momentum <= 1, "momentum", "from 0 to 1",
-               options_.momentum);
   fields.check(options_.epsilon >= 0, "epsilon", "at least 0", options_.epsilon);
 }
 

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of RMSprop. OptimizerOptions explains those that all optimizers have.
 struct RMSpropOptions {
   LearningRate learning_rate = 0.001;
   double rho = 0.9;

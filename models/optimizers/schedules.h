@@ -9,6 +9,7 @@
 
 namespace cornu::schedules {
 
+/// The options of ExponentialDecay.
 struct ExponentialDecayOptions {
   /// Whether step / decay_steps is rounded down.
   bool staircase = false;
@@ -34,6 +35,7 @@ class ExponentialDecay : public LearningRateScheduleOf<ExponentialDecay> {
   ExponentialDecayOptions options_;
 };
 
+/// The options of InverseTimeDecay.
 struct InverseTimeDecayOptions {
   /// Whether step / decay_steps is rounded down.
   bool staircase = false;
@@ -59,6 +61,7 @@ class InverseTimeDecay : public LearningRateScheduleOf<InverseTimeDecay> {
   InverseTimeDecayOptions options_;
 };
 
+/// The options of PiecewiseConstantDecay.
 struct PiecewiseConstantDecayOptions {
   std::string name = "PiecewiseConstant";
 };
@@ -81,6 +84,7 @@ class PiecewiseConstantDecay : public LearningRateScheduleOf<PiecewiseConstantDe
   PiecewiseConstantDecayOptions options_;
 };
 
+/// The options of PolynomialDecay.
 struct PolynomialDecayOptions {
   double end_learning_rate = 0.0001;
   double power = 1.0;
@@ -107,6 +111,7 @@ class PolynomialDecay : public LearningRateScheduleOf<PolynomialDecay> {
   PolynomialDecayOptions options_;
 };
 
+/// The options of CosineDecay.
 struct CosineDecayOptions {
   /// The fraction of the rate that is left at the end.
   double alpha = 0.0;
@@ -134,6 +139,7 @@ class CosineDecay : public LearningRateScheduleOf<CosineDecay> {
   CosineDecayOptions options_;
 };
 
+/// The options of CosineDecayRestarts.
 struct CosineDecayRestartsOptions {
   /// How much longer each period is than the one before.
   double t_mul = 2.0;

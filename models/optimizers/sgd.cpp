@@ -1,6 +1,7 @@
 #include <cornu/models/optimizers/sgd.h>
 
 #include <cornu/framework/ops/arithmetic.h>
+#include <cornu/layers/internal/option_rules.h>
 #include <cornu/models/optimizers/internal/fused_update.h>
 
 namespace cornu {
@@ -11,10 +12,8 @@ SGD::SGD(const SGDOptions& options)
 }
 
 void SGD::describe(Fields& fields) {
-  fields.option("momentum", options_.momentum);
+  internal::describe_fraction(fields, "momentum", options_.momentum);
   fields.option("nesterov", options_.nesterov);
-  fields.check(options_.momentum >= 0 && options_.momentum <= 1, "momentum", "from 0 to 1",
-               options_.momentum);
 }
 
 void SGD::build_slots() const {

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of SGD. OptimizerOptions explains those that all optimizers have.
 struct SGDOptions {
   LearningRate learning_rate = 0.01;
   double momentum = 0.0;

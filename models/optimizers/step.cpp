@@ -6,7 +6,6 @@
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/profiling.h>
-#include <cornu/framework/internal/registry.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/internal/thread_context.h>
 #include <cornu/framework/ops.h>
@@ -127,7 +126,7 @@ void Optimizer::decay(const Update& u) const {
 
 void Optimizer::update_averages() const {
   const std::vector<Weight>* averages = state_->find(internal::kAverageSlot);
-  if (averages == nullptr) return;
+  if (!options_.use_ema || averages == nullptr) return;
   const std::int64_t done = iterations();
   const double momentum = options_.ema_momentum;
   const std::int64_t frequency = options_.ema_overwrite_frequency.value_or(0);
@@ -143,7 +142,7 @@ void Optimizer::update_averages() const {
 void Optimizer::finalize_variable_values(const std::vector<Weight>& weights) const {
   const std::vector<Weight>* averages = state_->find(internal::kAverageSlot);
   // Before the first step the averages are zeros, which must not replace the weights.
-  if (averages == nullptr || state_->calls.item() == 0) return;
+  if (!options_.use_ema || averages == nullptr || state_->calls.item() == 0) return;
   // A model may have other weights, which another optimizer trains.
   for (std::size_t i = 0; i < state_->weights.size(); ++i) {
     const Weight& own = state_->weights[i];
@@ -166,16 +165,12 @@ void Optimizer::apply(const Tensors& gradients, const std::vector<Weight>& weigh
   if (accumulate(updates)) {
     clip_gradients(updates);
     begin_step(iterations() + 1);
-    // The state of an unused row decays into subnormals, which are slow, and would stay there. A
-    // user's code keeps its mode, as any thread that it started would inherit this one.
-    const std::optional<internal::RegisteredClass> known = internal::find_class(typeid(*this));
-    const bool flushes = known && known->builtin;
     for (const Update& u : updates) {
       internal::ProfileSpan span;
       if (internal::profiling()) span.open_op("update", internal::backend_of(u.weight));
       const internal::ContextScope no_onednn(&internal::ThreadContext::own_kernels, true);
       std::optional<internal::FlushSubnormals> flush;
-      if (flushes) flush.emplace();
+      if (state_->flushes_subnormals) flush.emplace();
       decay(u);
       update(u);
     }

@@ -30,8 +30,9 @@ struct LoadLimits {
   std::int64_t operations = 1'000'000;
 };
 
+/// The limits in force.
 LoadLimits load_limits();
-/// For every thread, from its next load on. Each limit must be 1 or more.
+/// Sets them for every thread, from its next load on. Each limit must be 1 or more.
 void set_load_limits(const LoadLimits& limits);
 /// Changes the one field that has this name.
 void set_load_limit(std::string_view name, std::int64_t value);

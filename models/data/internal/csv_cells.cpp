@@ -101,7 +101,9 @@ std::optional<CsvCell> CsvScanner::quoted_cell(const CsvRow& row) {
   while (end != rest_.npos && rest_.substr(end).starts_with("\"\"")) end = rest_.find('"', end + 2);
   if (end == rest_.npos) {
     if (!strict_) return std::nullopt;
-    row.refuse(row.cells.size(), "a quote is never closed. If it is text, set quoting to false.");
+    row.refuse(row.cells.size(),
+               "a quote is never closed. If it is text, double it and put the cell in quotes, or "
+               "in C++ set quoting to false.");
   }
   std::string_view after = rest_.substr(end + 1);
   if (delimiter_ != ' ') skip_spaces(after);

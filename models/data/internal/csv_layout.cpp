@@ -145,7 +145,7 @@ void refuse_numbered_header(const Rows& rows, std::size_t first, std::size_t wid
   }
   rows[first].refuse(
       0, text("{}, {}... may be the names of the columns or their first values. Give the "
-              "columns real names, or set header.",
+              "columns real names, or in C++ set header.",
               start, start + 1));
 }
 
@@ -254,8 +254,8 @@ void refuse_split_numbers(const Rows& rows, const Preamble& preamble, char delim
   }
   rows[preamble.rows].refuse(
       0,
-      "this may be one number with a decimal comma or grouped digits, or two numbers. Set "
-      "decimal or delimiter, or begin the file with the line sep=; or sep=,");
+      "this may be one number with a decimal comma or grouped digits, or two numbers. Begin "
+      "the file with the line sep=; or sep=, or in C++ set decimal or delimiter.");
 }
 
 /// The columns that are read may give no sign of a header, if they hold text or have numbers for
@@ -272,7 +272,7 @@ void refuse_hidden_header(const Rows& rows, std::size_t first, const CsvLayout& 
         !std::all_of(rows.begin() + static_cast<std::ptrdiff_t>(first) + 1, rows.end(), has_number))
       continue;
     rows[first].refuse(column, text("{} stands above numbers, so this line may be a header. Choose "
-                                    "a column by name, set header, or remove the line.",
+                                    "a column by name, remove the line, or in C++ set header.",
                                     excerpt(top.raw)));
   }
 }
@@ -288,9 +288,10 @@ void refuse_word_above_phrases(const Rows& rows, std::size_t first, const CsvLay
     const std::size_t phrases =
         std::count_if(rows.end() - static_cast<std::ptrdiff_t>(below), rows.end(), has_phrase);
     if (rows[first].cells[column].raw.empty() || 4 * phrases < 3 * below) continue;
-    rows[first].refuse(column, text("{} is one word above phrases, so this line may be a header. "
-                                    "Choose the column by name, set header, or remove the line.",
-                                    excerpt(rows[first].cells[column].raw)));
+    rows[first].refuse(column,
+                       text("{} is one word above phrases, so this line may be a header. "
+                            "Choose the column by name, remove the line, or in C++ set header.",
+                            excerpt(rows[first].cells[column].raw)));
   }
 }
 

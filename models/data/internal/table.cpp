@@ -44,9 +44,9 @@ class TableCursor final : public Cursor {
 };
 
 /// Tensors with as many rows as the columns have, to be checked as a batch is.
-Tensors outline_of(const Columns& columns) {
+Tensors outline_of(const DatasetColumns& columns) {
   Tensors outline;
-  for (const Column& column : columns) {
+  for (const detail::Column& column : columns) {
     if (!column.ragged) {
       outline.push_back(column.dense);
     } else {
@@ -57,9 +57,9 @@ Tensors outline_of(const Columns& columns) {
   return outline;
 }
 
-Tensors rows_of(const Columns& columns, Positions positions, const Padding& padding) {
+Tensors rows_of(const DatasetColumns& columns, Positions positions, const Padding& padding) {
   Tensors rows;
-  for (const Column& column : columns) {
+  for (const detail::Column& column : columns) {
     rows.push_back(column.ragged ? pick_rows(*column.ragged, positions, padding)
                                  : pick_rows(column.dense, positions));
   }
@@ -132,11 +132,13 @@ Dataset Dataset::from_tensor_slices(const Tensors& x, const Tensors& y,
                      }});
 }
 
-Dataset Dataset::from_ragged(const Columns& x, const Columns& y, const Columns& sample_weight) {
+Dataset Dataset::from_ragged(const DatasetColumns& x, const DatasetColumns& y,
+                             const DatasetColumns& sample_weight) {
   const std::int64_t samples =
       Batch{outline_of(x), outline_of(y), outline_of(sample_weight)}.size();
   // Shared, as each later stage and each pass copies the table.
-  const auto all = std::make_shared<const std::vector<Columns>>(std::vector{x, y, sample_weight});
+  const auto all =
+      std::make_shared<const std::vector<DatasetColumns>>(std::vector{x, y, sample_weight});
   return dataset_of({samples, [all](Positions positions, const Padding& padding) {
                        return Batch{rows_of((*all)[0], positions, padding),
                                     rows_of((*all)[1], positions, padding.with_zeros()),

@@ -32,6 +32,9 @@ struct OptimizerState {
   Weight learning_rate;
 
   bool built = false;
+  /// The state of an unused row decays into subnormals, which are slow, and would stay there. A
+  /// user's code keeps its mode, as any thread that it started would inherit this one.
+  bool flushes_subnormals = false;
   std::vector<Weight> weights;
   /// Those that `build` added.
   std::vector<Weight> variables;

@@ -4,6 +4,7 @@
 
 #include <cornu/layers/internal/held_function.h>
 #include <cornu/models/losses/regression.h>
+#include <cornu/models/metrics/accuracy.h>
 #include <cornu/models/metrics/auc.h>
 #include <cornu/models/metrics/f_score.h>
 #include <cornu/models/metrics/internal/saved_forms.h>
@@ -301,6 +302,18 @@ TEST(Metrics, RefuseBadOptionsAndShapes) {
   const F1Score score;
   score.update_state(ones({2, 4}), ones({2, 4}));
   EXPECT_TRUE(throws<ShapeError>(update(score), {"(4,)", "(3,)"}));
+}
+
+TEST(TopKCategoricalAccuracy, TakesKFromItsOptions) {
+  const Tensor scores({0.5F, 0.3F, 0.2F}, {1, 3});
+  for (const int k : {1, 2}) {
+    const metrics::TopKCategoricalAccuracy dense({.k = k});
+    const metrics::SparseTopKCategoricalAccuracy sparse({.k = k});
+    dense.update_state(Tensor({0.F, 1.F, 0.F}, {1, 3}), scores);
+    sparse.update_state(ones({1}), scores);
+    EXPECT_EQ(dense.result().item(), k - 1);
+    EXPECT_EQ(sparse.result().item(), k - 1);
+  }
 }
 
 }  // namespace

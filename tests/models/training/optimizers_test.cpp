@@ -232,5 +232,24 @@ TEST(Optimizer, AUsersOwnIsOneShortClass) {
   EXPECT_TRUE(is_same(weight, Tensor({-2.0F, 2.0F})));
 }
 
+/// Its slot has the name that `use_ema` takes.
+struct Averager : OptimizerOf<Averager> {
+  explicit Averager(const OptimizerOptions& options = {}) : Implements(options) {}
+  void build_slots() const override { add_slots({Slot("average", 7)}); }
+  void update(const Update& u) const override { u.weight.assign(u.weight - u.gradient); }
+};
+
+TEST(Optimizer, DoesNotTakeAUsersSlotForItsOwn) {
+  const Averager optimizer;
+  const Weight weight(zeros({1}), "w");
+  optimizer.apply(ones({1}), {weight});
+  EXPECT_EQ(optimizer.variables().back().item(), 7);
+  optimizer.variables().back().assign(3);
+  optimizer.finalize_variable_values({weight});
+  EXPECT_EQ(weight.item(), -1);
+  EXPECT_TRUE(throws<StateError>([&] { Averager({.use_ema = true}).build({weight}); },
+                                 {"\"average\"", "another name"}));
+}
+
 }  // namespace
 }  // namespace cornu
