@@ -195,17 +195,15 @@ class Model : public Layer {
   void moved() const override;
   std::vector<Asset> save_assets() const override;
   void load_assets(const std::vector<Asset>& assets) const override;
-  void describe_family(Fields& fields) override;
-  std::string saved_class_name() const override;
-  std::string_view saved_module() const override;
   AnyLayer clone_layer() const override;
-
-  /// An empty Sequential.
-  explicit Model(const ModelOptions& options);
 
  private:
   friend internal::ModelAccess;
   friend detail::ModelSubclass;
+  friend class Sequential;
+
+  /// An empty Sequential.
+  explicit Model(const ModelOptions& options);
 
   /// For the Model inside an object of a subclass.
   struct Inside {};
@@ -214,6 +212,9 @@ class Model : public Layer {
 
   std::shared_ptr<const Model> whole_for_copy() const;
   AnyLayer layer_at(std::int64_t index) const;
+  void describe_family(Fields& fields) override;
+  std::string saved_class_name() const override;
+  std::string_view saved_module() const override;
   std::shared_ptr<Object> share() const override;
   std::shared_ptr<Object> blank() const override;
 
