@@ -42,12 +42,19 @@ class Sequential : public Model {
   explicit Sequential(const ModelOptions& options = {}) : Model(options) {}
   explicit Sequential(const std::vector<AnyLayer>& layers, const ModelOptions& options = {});
   /// `Sequential b{a}` shares the Sequential `a`, as any copy does. To nest it, `add` it.
-  template <detail::SequentialItem First, detail::SequentialItem... Rest>
-  explicit(sizeof...(Rest) == 0) Sequential(const First& first, const Rest&... rest)
-      : Sequential() {
+  template <detail::SequentialItem Only>
+  explicit Sequential(const Only& only) : Sequential() {
+    add(only);
+  }
+  /// Two items or more, of which any may be a Sequential.
+  template <detail::SequentialItem First, detail::SequentialItem Second,
+            detail::SequentialItem... Rest>
+  Sequential(const First& first, const Second& second, const Rest&... rest) : Sequential() {
     add(first);
+    add(second);
     (add(rest), ...);
   }
+  /// For loading.
   explicit Sequential(Blank /*unused*/) : Sequential() {}
 
   /// Shapes are checked at once if the input's is known. A layer that is refused is not added.

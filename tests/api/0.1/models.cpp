@@ -137,6 +137,7 @@ void use_graphs() {
   use<Sequential>(Sequential{stack});
   use<Sequential>(Sequential());
   use<Sequential>(Sequential(Blank{}));
+  use<Sequential>(Sequential(dense));
   use<Sequential>(Sequential(Input({2}), dense));
   use<Sequential>(Sequential{stack, Dense(1)});
   use<Sequential>(Sequential({Input({2}), dense, AnyLayer(Dense(1))}, {.name = "listed"}));
