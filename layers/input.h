@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of `Input` and InputLayer.
 struct InputOptions {
   std::optional<std::int64_t> batch_size = {};
   DType dtype = DType::float32;
@@ -16,6 +17,7 @@ struct InputOptions {
 
 /// The symbolic tensor that a model starts from. `shape` leaves out the batch axis.
 Tensor Input(const Shape& shape, const InputOptions& options = {});
+/// Short for `Input(shape, {.dtype = dtype})`.
 Tensor Input(const Shape& shape, DType dtype);
 
 /// The layer behind the tensor that `Input` returns.
@@ -31,9 +33,10 @@ class InputLayer : public LayerOf<InputLayer> {
 
  protected:
   void describe(Fields& fields) override;
-  void describe_family(Fields& fields) override;
 
  private:
+  void describe_family(Fields& fields) override;
+
   Shape batch_shape_;
   DType dtype_ = DType::float32;
 };

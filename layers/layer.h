@@ -43,6 +43,7 @@ struct LayerOptions {
   }
 };
 
+/// The options of `Layer::add_weight`.
 struct WeightOptions {
   AnyInitializer initializer = "glorot_uniform";
   /// By default the layer's.
@@ -92,14 +93,18 @@ class Layer : public Object {
   Device device() const;
   /// Moves it, with its sublayers and all their weights. If that fails, nothing has moved.
   void to(const Device& device) const;
+  /// Whether its weights are made, which its first call does.
   bool built() const;
   /// Whether both are one layer.
   bool is(const Layer& other) const { return &*state_ == &*other.state_; }
 
+  ///@{
   /// In Keras's order: its own, then those of its sublayers.
   std::vector<Weight> weights() const;
   std::vector<Weight> trainable_weights() const;
   std::vector<Weight> non_trainable_weights() const;
+  ///@}
+  /// How many numbers its weights hold.
   std::int64_t count_params() const;
   /// Copies of the values of `weights`.
   Tensors get_weights() const;
@@ -119,6 +124,8 @@ class Layer : public Object {
 
   /// Makes the weights, before the first call. Sizes that may vary are `kAnySize`.
   virtual void build(const Shape& /*input*/) const {}
+  /// The result for one input, written with ops. While a model is put together it runs on tensors
+  /// that have no values, so it must not read any.
   virtual Tensor call(const Tensor& x) const;
 
   /// Override these two instead for several inputs or results, or to take `initial_state`.
@@ -132,7 +139,8 @@ class Layer : public Object {
   /// Whether `call` honours a mask that it does not pass on. If a layer does neither, and has no
   /// sublayers, a warning says that the mask is lost.
   virtual bool uses_mask() const { return false; }
-  /// Whether `call_all` honours this one of the attention layers' keywords in CallOptions.
+  /// Whether `call_all` honours this one of the attention layers' keywords in CallOptions. Later
+  /// versions may have more of them, so answer true by name.
   virtual bool takes_keyword(std::string_view /*keyword*/) const { return false; }
   /// Whether, at inference and for inputs of this rank, each step (axis 1) of the results depends
   /// on that step of the inputs alone. A Stream can then run the layer on part of a sequence.
@@ -144,8 +152,10 @@ class Layer : public Object {
   virtual void moved() const {}
   /// What a `.keras` file is to keep for this layer besides options and weights.
   virtual std::vector<Asset> save_assets() const { return {}; }
+  /// Takes back what `save_assets` gave.
   virtual void load_assets(const std::vector<Asset>& /*assets*/) const {}
 
+  /// Inside `build`: makes a weight, and puts it in `slot`.
   void add_weight(const Weight& slot, const std::string& name, const Shape& shape,
                   const WeightOptions& options = {}) const;
   /// Makes `layer` a sublayer, saved under `path`.
@@ -155,15 +165,16 @@ class Layer : public Object {
   /// Inside `call`: whether this is a training pass.
   static bool training();
 
-  /// `Dense "dense_1"`
+  /// How messages name it: `Dense "dense_1"`.
   std::string label() const override;
-  void describe_family(Fields& fields) override;
   /// A layer like this one, built if this one is, with copies of its weights.
   virtual AnyLayer clone_layer() const;
 
  private:
   friend internal::LayerCall;
   friend internal::LayerAccess;
+
+  void describe_family(Fields& fields) override;
 
   Shared<internal::LayerState> state_;
 };

@@ -34,11 +34,13 @@ class Weight : public Tensor {
   void assign(const Tensor& value) const;
   void assign(Scalar value) const { Tensor::assign(value); }
 
-  // Unlike a plain Tensor's, these overwrite the values, so that `w -= rate * gradient` trains.
+  ///@{
+  /// Unlike a plain Tensor's, these overwrite the values, so that `w -= rate * gradient` trains.
   const Weight& operator+=(const Operand& value) const;
   const Weight& operator-=(const Operand& value) const;
   const Weight& operator*=(const Operand& value) const;
   const Weight& operator/=(const Operand& value) const;
+  ///@}
 
   /// Whether both are one weight.
   bool is(const Weight& other) const { return info_ == other.info_; }

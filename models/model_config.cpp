@@ -142,7 +142,7 @@ void describe_graph(const Model& model, Fields& fields) {
 
 // Here rather than in `describe`, which is left to subclasses.
 void Model::describe_family(Fields& fields) {
-  Layer::describe_family(fields);
+  internal::LayerAccess::describe_common(*this, fields);
   model_->sequential ? describe_stack(*this, fields) : describe_graph(*this, fields);
 }
 

@@ -22,6 +22,7 @@ class ElementwiseLayer : public Layer {
 
 }  // namespace detail
 
+/// The options of ReLU.
 struct ReLUOptions {
   std::optional<double> max_value = {};
   double negative_slope = 0.0;
@@ -51,10 +52,11 @@ class ThresholdedReLU : public LayerOf<ThresholdedReLU, detail::ElementwiseLayer
 
  protected:
   void describe(Fields& fields) override;
-  std::string saved_class_name() const override { return "ReLU"; }
   Tensor call(const Tensor& x) const override;
 
  private:
+  std::string saved_class_name() const override { return "ReLU"; }
+
   double theta_;
 };
 
@@ -84,6 +86,7 @@ class ELU : public LayerOf<ELU, detail::ElementwiseLayer> {
   double alpha_;
 };
 
+/// The options of PReLU.
 struct PReLUOptions {
   AnyInitializer alpha_initializer = "zeros";
   AnyRegularizer alpha_regularizer = {};
@@ -116,6 +119,7 @@ class PReLU : public LayerOf<PReLU, detail::ElementwiseLayer> {
   Weight alpha_;
 };
 
+/// The options of Softmax.
 struct SoftmaxOptions {
   IntegerList axis = -1;
   std::string name = {};
@@ -138,6 +142,7 @@ class Softmax : public LayerOf<Softmax> {
   IntegerList axis_;
 };
 
+/// The options of ActivityRegularization.
 struct ActivityRegularizationOptions {
   double l1 = 0.0;
   double l2 = 0.0;

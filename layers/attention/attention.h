@@ -15,10 +15,6 @@ namespace detail {
 
 /// What Attention and AdditiveAttention share: the values are averaged with the softmax of a score
 /// for each query and key.
-///
-/// Inputs are `{query, value}` or `{query, value, key}`. Masked values get no weight, and a masked
-/// query gives zeros. The keywords are `query_mask`, `value_mask`, `use_causal_mask` and
-/// `return_attention_scores`.
 class ScoredAttention : public Layer {
  protected:
   ScoredAttention() = default;
@@ -45,6 +41,7 @@ class ScoredAttention : public Layer {
 
 }  // namespace detail
 
+/// The options of Attention.
 struct AttentionOptions {
   /// Whether to learn one factor for the scores.
   bool use_scale = false;
@@ -58,6 +55,10 @@ struct AttentionOptions {
 };
 
 /// Luong's attention. The scores are not divided by the root of the number of features.
+///
+/// Inputs are `{query, value}` or `{query, value, key}`. Masked values get no weight, and a masked
+/// query gives zeros. The keywords are `query_mask`, `value_mask`, `use_causal_mask` and
+/// `return_attention_scores`.
 class Attention : public LayerOf<Attention, detail::ScoredAttention> {
  public:
   explicit Attention(const AttentionOptions& options = {});
@@ -75,6 +76,7 @@ class Attention : public LayerOf<Attention, detail::ScoredAttention> {
   Weight concat_score_weight_;
 };
 
+/// The options of AdditiveAttention.
 struct AdditiveAttentionOptions {
   /// Whether to learn a factor for each feature.
   bool use_scale = true;
@@ -85,7 +87,8 @@ struct AdditiveAttentionOptions {
   DTypePolicy dtype = {};
 };
 
-/// Bahdanau's attention, whose score is sum(scale * tanh(query + key)).
+/// Bahdanau's attention, whose score is sum(scale * tanh(query + key)). It is called as Attention
+/// is.
 class AdditiveAttention : public LayerOf<AdditiveAttention, detail::ScoredAttention> {
  public:
   explicit AdditiveAttention(const AdditiveAttentionOptions& options = {});

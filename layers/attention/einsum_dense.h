@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of EinsumDense.
 struct EinsumDenseOptions {
   ActivationFunction activation = {};
   /// The letters of the result along which a bias varies. With none, there is no bias.

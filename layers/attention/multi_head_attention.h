@@ -13,6 +13,7 @@
 
 namespace cornu {
 
+/// The options of MultiHeadAttention.
 struct MultiHeadAttentionOptions {
   /// By default `key_dim`.
   std::optional<std::int64_t> value_dim = {};
@@ -45,10 +46,6 @@ namespace detail {
 
 /// What MultiHeadAttention and GroupQueryAttention share: scaled dot-product attention between
 /// projections of the inputs.
-///
-/// Inputs are `{query, value}` or `{query, value, key}`. A query sees the keys that all the masks
-/// allow: those of the inputs, and those of the keywords in CallOptions. The result has the query's
-/// mask. With `return_attention_scores` there is a second, (batch, heads, queries, keys).
 class ProjectedAttention : public Layer {
  public:
   // These exist once the layer is built.
@@ -100,6 +97,12 @@ class ProjectedAttention : public Layer {
 }  // namespace detail
 
 /// The attention of the Transformer.
+///
+/// Inputs are `{query, value}` or `{query, value, key}`. A query sees the keys that all the masks
+/// allow: those of the inputs, and those of the keywords in CallOptions. The result has the query's
+/// mask. With `return_attention_scores` there is a second, (batch, heads, queries, keys).
+/// Once it is built, `query_dense()`, `key_dense()`, `value_dense()` and `output_dense()` give its
+/// projections.
 class MultiHeadAttention : public LayerOf<MultiHeadAttention, detail::ProjectedAttention> {
  public:
   MultiHeadAttention(Integer num_heads, Integer key_dim,
@@ -110,7 +113,7 @@ class MultiHeadAttention : public LayerOf<MultiHeadAttention, detail::ProjectedA
   void describe(Fields& fields) override;
 };
 
-/// These mean what they do for MultiHeadAttention.
+/// The options of GroupQueryAttention. They mean what they do for MultiHeadAttention.
 struct GroupQueryAttentionOptions {
   double dropout = 0.0;
   bool use_bias = true;
@@ -129,7 +132,8 @@ struct GroupQueryAttentionOptions {
   DTypePolicy dtype = {};
 };
 
-/// Multi-head attention in which neighbouring query heads share their keys and values.
+/// Multi-head attention in which neighbouring query heads share their keys and values. It is called
+/// as MultiHeadAttention is, and has the same methods.
 class GroupQueryAttention : public LayerOf<GroupQueryAttention, detail::ProjectedAttention> {
  public:
   GroupQueryAttention(Integer head_dim, Integer num_query_heads, Integer num_key_value_heads,

@@ -20,6 +20,7 @@ class Constraint : public Object {
   virtual Tensor operator()(const Tensor& w) const = 0;
 };
 
+/// The base of a constraint of your own.
 template <class Derived>
 using ConstraintOf = Implements<Derived, Constraint>;
 

@@ -11,6 +11,7 @@ class NonNeg : public ConstraintOf<NonNeg> {
   Tensor operator()(const Tensor& w) const override;
 };
 
+/// The options of MaxNorm and UnitNorm.
 struct NormOptions {
   /// The axes that each norm spans. For a Dense kernel, 0 gives one norm for each unit.
   OneOrMore<int> axis = 0;
@@ -45,6 +46,7 @@ class UnitNorm : public ConstraintOf<UnitNorm> {
   OneOrMore<int> axis_;
 };
 
+/// The options of MinMaxNorm.
 struct MinMaxNormOptions {
   double min_value = 0.0;
   double max_value = 1.0;

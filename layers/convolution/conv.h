@@ -66,6 +66,10 @@ class Convolution : public WindowLayer {
 }  // namespace detail
 
 /// activation(conv(x, kernel) + bias), with a kernel of (size..., channels / groups, filters).
+///
+/// Write Conv1D, Conv2D or Conv3D. Every kind of convolution has `kernel_size()`, `strides()`,
+/// `padding()`, `data_format()`, `dilation_rate()` and `activation()`, and the weights `kernel()`
+/// and `bias()`.
 template <int kRank>
 class Conv : public LayerOf<Conv<kRank>, detail::Convolution> {
   static_assert(kRank >= 1 && kRank <= 3);
@@ -80,7 +84,8 @@ class Conv : public LayerOf<Conv<kRank>, detail::Convolution> {
   using detail::Convolution::filters;
 };
 
-/// The same with `conv_transpose`, and a kernel of (size..., filters, channels).
+/// The transpose of a convolution, which enlarges its input. Its kernel is (size..., filters,
+/// channels).
 template <int kRank>
 class ConvTranspose : public LayerOf<ConvTranspose<kRank>, detail::Convolution> {
   static_assert(kRank >= 1 && kRank <= 3);

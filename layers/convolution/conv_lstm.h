@@ -10,7 +10,8 @@
 
 namespace cornu {
 
-/// The first four are for the convolution of the input. That of the state keeps its size.
+/// The options of ConvLSTM1D, ConvLSTM2D and ConvLSTM3D. The first four are for the convolution of
+/// the input. That of the state keeps its size.
 struct ConvLSTMOptions {
   IntegerList strides = 1;
   std::string padding = "valid";
@@ -76,7 +77,7 @@ class ConvLSTMBase : public RNN {
 }  // namespace detail
 
 /// An LSTM with convolutions for products, over inputs of (batch, steps, spatial..., channels). Its
-/// states, h and c, have the shape of one step's output.
+/// states, h and c, have the shape of one step's output. It is an RNN, and has `filters()` too.
 template <int kRank>
 class ConvLSTM : public LayerOf<ConvLSTM<kRank>, detail::ConvLSTMBase> {
   static_assert(kRank >= 1 && kRank <= 3);

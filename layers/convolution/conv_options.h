@@ -9,6 +9,7 @@
 
 namespace cornu {
 
+/// The options of Conv1D, Conv2D and Conv3D.
 struct ConvOptions {
   IntegerList strides = 1;
   /// "valid", "same" or, in Conv1D, "causal".
@@ -32,6 +33,7 @@ struct ConvOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of the transposed convolutions.
 struct ConvTransposeOptions {
   IntegerList strides = 1;
   /// "valid" or "same".
@@ -54,6 +56,7 @@ struct ConvTransposeOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of DepthwiseConv1D and DepthwiseConv2D.
 struct DepthwiseConvOptions {
   IntegerList strides = 1;
   std::string padding = "valid";
@@ -75,6 +78,7 @@ struct DepthwiseConvOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of SeparableConv1D and SeparableConv2D.
 struct SeparableConvOptions {
   IntegerList strides = 1;
   std::string padding = "valid";

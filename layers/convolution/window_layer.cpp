@@ -34,7 +34,8 @@ void WindowSettings::describe(Fields& fields, std::string_view size_key, bool ta
   fields.option(size_key, size);
   size = per_axis(size_key, size, format.rank);
   fields.option("strides", strides);
-  strides = per_axis("strides", strides.empty() ? size : strides, format.rank);
+  if (strides.empty() && size_key == "pool_size") strides = size;
+  strides = per_axis("strides", strides, format.rank);
   fields.option("padding", padding);
   padding = internal::lower_case(padding);
   internal::check_padding(padding, takes_causal);

@@ -30,7 +30,7 @@ struct WindowSettings {
   std::string padding;
   IntegerList dilation_rate = 1;
 
-  /// Lists all but `dilation_rate`. If there are no `strides`, they become `size`.
+  /// Lists all but `dilation_rate`. A "pool_size" stands in for missing `strides`.
   void describe(Fields& fields, std::string_view size_key, bool takes_causal);
   /// Lists `dilation_rate`.
   void describe_dilation(Fields& fields, bool with_strides);

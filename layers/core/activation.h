@@ -32,10 +32,12 @@ class SiLU : public LayerOf<SiLU> {
 
  protected:
   void describe(Fields& fields) override;
-  std::string saved_class_name() const override { return "Activation"; }
   Tensor call(const Tensor& x) const override;
   bool supports_masking() const override { return true; }
   bool works_step_by_step(int rank) const override { return rank > 2; }
+
+ private:
+  std::string saved_class_name() const override { return "Activation"; }
 };
 
 }  // namespace cornu

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of Dense.
 struct DenseOptions {
   ActivationFunction activation = {};
   bool use_bias = true;

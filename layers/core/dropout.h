@@ -9,6 +9,7 @@
 
 namespace cornu {
 
+/// The options of Dropout.
 struct DropoutOptions {
   /// The mask's shape, which is broadcast: {kAnySize, 1, kAnySize} drops the same features at
   /// every step. `kAnySize` means the size that the input has there.

@@ -7,6 +7,7 @@
 
 namespace cornu {
 
+/// The options of Embedding.
 struct EmbeddingOptions {
   AnyInitializer embeddings_initializer = "uniform";
   AnyRegularizer embeddings_regularizer = {};

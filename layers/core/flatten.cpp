@@ -2,6 +2,7 @@
 
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/ops/shaping.h>
+#include <cornu/layers/internal/layer_rules.h>
 
 namespace cornu {
 
@@ -10,11 +11,7 @@ Flatten::Flatten(const FlattenOptions& options)
   check_options();
 }
 
-void Flatten::describe(Fields& fields) {
-  fields.option("data_format", data_format_);
-  fields.check(data_format_ == "channels_last" || data_format_ == "channels_first", "data_format",
-               R"("channels_last" or "channels_first")", data_format_);
-}
+void Flatten::describe(Fields& fields) { internal::describe_channel_order(fields, data_format_); }
 
 void Flatten::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) const {
   if (inputs.front().rank() == 0) {

@@ -6,6 +6,7 @@
 
 namespace cornu {
 
+/// The options of Flatten.
 struct FlattenOptions {
   /// With "channels_first", axis 1 is moved to the end before flattening.
   std::string data_format = "channels_last";

@@ -37,6 +37,7 @@ class LambdaFunction {
 /// any earlier function of that name, for the layers that are made afterwards.
 void register_lambda(const std::string& name, LambdaFunction function);
 
+/// The options of Lambda.
 struct LambdaOptions {
   std::string name = {};
   bool trainable = true;

@@ -6,6 +6,7 @@
 
 namespace cornu {
 
+/// The options of Masking.
 struct MaskingOptions {
   double mask_value = 0.0;
   std::string name = {};

@@ -13,6 +13,7 @@
 
 namespace cornu {
 
+/// The options of RandomFlip and RandomCrop.
 struct AugmentationOptions {
   std::optional<std::int64_t> seed = {};
   std::string data_format = "channels_last";
@@ -21,6 +22,7 @@ struct AugmentationOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of RandomBrightness and RandomContrast.
 struct RandomIntensityOptions {
   /// Results are clipped to it.
   Interval value_range = {0, 255};
@@ -31,6 +33,7 @@ struct RandomIntensityOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of RandomTranslation, RandomRotation and RandomZoom.
 struct WarpOptions {
   /// What lies beyond the edge: "reflect", "wrap", "nearest", or "constant" for `fill_value`.
   std::string fill_mode = "reflect";

@@ -7,6 +7,7 @@
 
 namespace cornu {
 
+/// The options of Resizing.
 struct ResizingOptions {
   /// "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5".
   std::string interpolation = "bilinear";
@@ -40,6 +41,7 @@ class Resizing : public LayerOf<Resizing, detail::ImageLayer> {
   ResizingOptions options_;
 };
 
+/// The options of CenterCrop.
 struct CenterCropOptions {
   std::string data_format = "channels_last";
   std::string name = {};

@@ -7,6 +7,7 @@
 
 namespace cornu {
 
+/// The options of Rescaling.
 struct RescalingOptions {
   /// A number, or a tensor that broadcasts to the input.
   Operand offset = 0.0;
@@ -31,6 +32,7 @@ class Rescaling : public LayerOf<Rescaling> {
   Operand scale_ = 1.0, offset_ = 0.0;
 };
 
+/// The options of AutoContrast.
 struct AutoContrastOptions {
   Interval value_range = {0, 255};
   std::string data_format = "channels_last";
@@ -53,6 +55,7 @@ class AutoContrast : public LayerOf<AutoContrast, detail::ImageLayer> {
   Interval value_range_;
 };
 
+/// The options of ContrastLimitedAdaptiveHistogramEqualization.
 struct ContrastLimitedAdaptiveHistogramEqualizationOptions {
   Interval value_range = {0, 255};
   /// No level of a tile's histogram counts for more than this many times the mean. 0 is no limit.

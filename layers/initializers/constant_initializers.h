@@ -4,11 +4,13 @@
 
 namespace cornu::initializers {
 
+/// 0 everywhere.
 class Zeros : public InitializerOf<Zeros> {
  public:
   Tensor operator()(const Shape& shape, DType dtype) const override;
 };
 
+/// 1 everywhere.
 class Ones : public InitializerOf<Ones> {
  public:
   Tensor operator()(const Shape& shape, DType dtype) const override;
@@ -38,11 +40,13 @@ class Constant : public InitializerOf<Constant> {
   Value value_;
 };
 
+/// The options of Identity.
 struct IdentityOptions {
   double gain = 1.0;
 };
 
-/// `gain` on the main diagonal of a matrix.
+/// `gain` on the main diagonal of a matrix. A layer has this name too, so write
+/// `initializers::Identity`.
 class Identity : public InitializerOf<Identity> {
  public:
   explicit Identity(const IdentityOptions& options = {}) : options_(options) {}

@@ -19,6 +19,7 @@ class Initializer : public Object {
   virtual Tensor operator()(const Shape& shape, DType dtype) const = 0;
 };
 
+/// The base of an initializer of your own.
 template <class Derived>
 using InitializerOf = Implements<Derived, Initializer>;
 

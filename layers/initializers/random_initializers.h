@@ -26,6 +26,7 @@ class RandomInitializer : public Initializer {
 
 namespace cornu::initializers {
 
+/// The options of RandomUniform.
 struct RandomUniformOptions {
   double minval = -0.05;
   double maxval = 0.05;
@@ -47,12 +48,15 @@ class RandomUniform : public Implements<RandomUniform, detail::RandomInitializer
   double maxval_;
 };
 
+/// The options of RandomNormal and TruncatedNormal.
 struct RandomNormalOptions {
   double mean = 0.0;
   double stddev = 0.05;
   std::optional<std::int64_t> seed = {};
 };
 
+/// Normal. Like all that draw, it repeats its values if it has a `seed`, and else follows
+/// `set_random_seed`.
 class RandomNormal : public Implements<RandomNormal, detail::RandomInitializer> {
  public:
   explicit RandomNormal(const RandomNormalOptions& options = {});
@@ -80,6 +84,7 @@ class TruncatedNormal : public Implements<TruncatedNormal, detail::RandomInitial
   RandomNormalOptions options_;
 };
 
+/// The options of Orthogonal.
 struct OrthogonalOptions {
   double gain = 1.0;
   std::optional<std::int64_t> seed = {};

@@ -8,6 +8,7 @@
 
 namespace cornu::initializers {
 
+/// The options of STFT.
 struct STFTOptions {
   /// "real" or "imag".
   std::string side = "real";

@@ -9,6 +9,7 @@
 
 namespace cornu::initializers {
 
+/// The options of VarianceScaling.
 struct VarianceScalingOptions {
   double scale = 1.0;
   /// "fan_in", "fan_out" or "fan_avg".
@@ -22,7 +23,8 @@ struct VarianceScalingOptions {
   std::optional<std::vector<int>> output_axes = {};
 };
 
-/// What the Glorot, He and LeCun initializers leave open.
+/// The options of the Glorot, He and LeCun initializers. They mean what they do for
+/// VarianceScaling.
 struct FanOptions {
   std::optional<std::int64_t> seed = {};
   std::optional<std::vector<int>> input_axes = {};

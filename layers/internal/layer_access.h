@@ -19,6 +19,10 @@ struct LayerAccess : private detail::ObjectAccess {
   static void build(const Layer& layer, const std::vector<Shape>& inputs);
   /// The shapes that it was built for.
   static const std::vector<Shape>& built_shapes(const Layer& layer);
+  /// Lists the options that every layer has, for an override of `describe_family`.
+  static void describe_common(Layer& layer, Fields& fields) {
+    layer.Layer::describe_family(fields);
+  }
   static AnyLayer clone(const Layer& layer) { return layer.clone_layer(); }
   static bool supports_masking(const Layer& layer) { return layer.supports_masking(); }
   static bool uses_mask(const Layer& layer) { return layer.uses_mask(); }

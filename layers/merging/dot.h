@@ -7,6 +7,7 @@
 
 namespace cornu {
 
+/// The options of Dot.
 struct DotOptions {
   /// Scales both inputs to length 1 along their axes first, which gives the cosine similarity.
   bool normalize = false;

@@ -6,9 +6,11 @@
 
 namespace cornu {
 
+/// The options of Add, Subtract, Multiply, Average, Maximum and Minimum.
 struct MergeOptions {
   /// Keras 2's rules for masks: a step is kept where every masked input keeps it, and values are
-  /// merged as they are. Keras 3 ignores this option in a file.
+  /// merged as they are. Loading a Keras 2 model sets it; set it yourself for Keras 2 weights
+  /// alone. Keras 3 ignores this option in a file.
   bool keras2_rules = false;
   std::string name = {};
   bool trainable = true;
@@ -35,8 +37,7 @@ class Merge : public Layer {
   bool keras2_rules_;
 };
 
-/// Merges element by element. An input of lower rank gains axes after the batch axis, and sizes of
-/// 1 are broadcast. The result keeps a step that any input keeps, and has no mask unless all do.
+/// Merges element by element.
 class ElementwiseMerge : public Merge {
  protected:
   explicit ElementwiseMerge(const MergeOptions& options);
@@ -52,6 +53,10 @@ class ElementwiseMerge : public Merge {
 }  // namespace detail
 
 /// The sum of its inputs: `Add()({x, y})`.
+///
+/// Here and in the other layers that take MergeOptions, an input of lower rank gains axes after the
+/// batch axis, and sizes of 1 are broadcast. The result keeps a step that any input keeps, and has
+/// no mask unless all do.
 class Add : public LayerOf<Add, detail::ElementwiseMerge> {
  public:
   explicit Add(const MergeOptions& options = {}) : LayerOf(options) {}
@@ -108,6 +113,7 @@ class Minimum : public LayerOf<Minimum, detail::ElementwiseMerge> {
   Tensor combine(const Tensors& inputs) const override;
 };
 
+/// The options of Concatenate.
 struct ConcatenateOptions {
   int axis = -1;
   /// As in MergeOptions.

@@ -8,6 +8,7 @@
 #include <cornu/framework/ops/creation.h>
 #include <cornu/framework/ops/logic.h>
 #include <cornu/layers/internal/layer_access.h>
+#include <cornu/layers/internal/layer_rules.h>
 #include <cornu/layers/internal/layer_state.h>
 
 namespace cornu {
@@ -40,7 +41,7 @@ SpatialDropout::SpatialDropout(int spatial_rank, double rate, const SpatialDropo
 
 // Keras 3 refuses a config of these layers that holds `trainable`, though Keras 2 writes one.
 void SpatialDropout::describe_family(Fields& fields) {
-  if (fields.loading()) return Layer::describe_family(fields);
+  if (fields.loading()) return internal::LayerAccess::describe_common(*this, fields);
   internal::LayerState& state = internal::LayerAccess::state(*this);
   internal::describe_name(*this, fields);
   fields.unsaved("trainable", state.trainable);
@@ -51,9 +52,7 @@ void SpatialDropout::describe(Fields& fields) {
   describe_amount(fields, "rate", std::nextafter(1.0, 2.0), "between 0 and 1");
   fields.harmless("noise_shape");
   if (spatial_rank_ == 1) return;
-  fields.option("data_format", data_format_);
-  fields.check(data_format_ == "channels_last" || data_format_ == "channels_first", "data_format",
-               R"("channels_last" or "channels_first")", data_format_);
+  internal::describe_channel_order(fields, data_format_);
 }
 
 void SpatialDropout::check_inputs(const Tensors& inputs, const CallOptions& /*options*/) const {

@@ -11,6 +11,7 @@
 
 namespace cornu {
 
+/// The options of GaussianNoise, GaussianDropout and SpatialDropout1D.
 struct NoiseOptions {
   /// Layers with equal seeds draw the same series.
   std::optional<std::int64_t> seed = {};
@@ -19,6 +20,7 @@ struct NoiseOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of AlphaDropout.
 struct AlphaDropoutOptions {
   /// As in DropoutOptions.
   OptionalShape noise_shape = {};
@@ -28,6 +30,7 @@ struct AlphaDropoutOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of SpatialDropout2D and SpatialDropout3D.
 struct SpatialDropoutOptions {
   /// Or "channels_first".
   std::string data_format = "channels_last";

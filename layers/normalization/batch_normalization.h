@@ -17,6 +17,7 @@ struct RenormClipping {
   static RenormClipping from_config(const Config& config);
 };
 
+/// The options of BatchNormalization.
 struct BatchNormalizationOptions {
   /// The channels' axis.
   int axis = -1;

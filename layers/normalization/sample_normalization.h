@@ -10,6 +10,7 @@
 
 namespace cornu {
 
+/// The options of LayerNormalization.
 struct LayerNormalizationOptions {
   IntegerList axis = -1;
   double epsilon = 1e-3;
@@ -52,6 +53,7 @@ class LayerNormalization : public LayerOf<LayerNormalization> {
   Weight gamma_, beta_;
 };
 
+/// The options of GroupNormalization.
 struct GroupNormalizationOptions {
   /// -1 means one for each channel, which is instance normalisation.
   std::int64_t groups = 32;
@@ -92,6 +94,7 @@ class GroupNormalization : public LayerOf<GroupNormalization> {
   Weight gamma_, beta_;
 };
 
+/// The options of RMSNormalization.
 struct RMSNormalizationOptions {
   IntegerList axis = -1;
   double epsilon = 1e-6;
@@ -119,6 +122,7 @@ class RMSNormalization : public LayerOf<RMSNormalization> {
   Weight scale_;
 };
 
+/// The options of UnitNormalization.
 struct UnitNormalizationOptions {
   IntegerList axis = -1;
   std::string name = {};

@@ -7,6 +7,7 @@
 
 namespace cornu {
 
+/// The options of the max and average pooling layers.
 struct PoolingOptions {
   /// By default `pool_size`.
   IntegerList strides = {};
@@ -18,6 +19,7 @@ struct PoolingOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of the global pooling layers.
 struct GlobalPoolingOptions {
   std::string data_format = "channels_last";
   /// Whether the spatial axes stay, with size 1.
@@ -27,6 +29,7 @@ struct GlobalPoolingOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of the adaptive pooling layers.
 struct AdaptivePoolingOptions {
   std::string data_format = "channels_last";
   std::string name = {};
@@ -83,6 +86,9 @@ class AdaptivePoolingBase : public Layer {
 }  // namespace detail
 
 /// The maximum or the average of each window, channel by channel.
+///
+/// Write MaxPooling2D, AveragePooling1D and so on. Each has `pool_size()`, `strides()`, `padding()`
+/// and `data_format()`.
 template <detail::Pool kKind, int kRank>
 class Pooling : public LayerOf<Pooling<kKind, kRank>, detail::WindowPoolingBase> {
   static_assert(kRank >= 1 && kRank <= 3);
@@ -96,7 +102,8 @@ class Pooling : public LayerOf<Pooling<kKind, kRank>, detail::WindowPoolingBase>
   explicit Pooling(Blank /*unused*/) : Pooling::LayerOf(kKind, kRank, 2, {}) {}
 };
 
-/// The same over the whole of the spatial axes. GlobalAveragePooling1D leaves masked steps out.
+/// The maximum or the average over all spatial axes: GlobalMaxPooling2D and so on.
+/// GlobalAveragePooling1D leaves masked steps out.
 template <detail::Pool kKind, int kRank>
 class GlobalPooling : public LayerOf<GlobalPooling<kKind, kRank>, detail::GlobalPoolingBase> {
   static_assert(kRank >= 1 && kRank <= 3);
@@ -108,7 +115,8 @@ class GlobalPooling : public LayerOf<GlobalPooling<kKind, kRank>, detail::Global
   }
 };
 
-/// The same over whatever windows give `output_size`.
+/// The maximum or the average of whatever windows give `output_size`: AdaptiveMaxPooling2D and so
+/// on.
 template <detail::Pool kKind, int kRank>
 class AdaptivePooling : public LayerOf<AdaptivePooling<kKind, kRank>, detail::AdaptivePoolingBase> {
   static_assert(kRank >= 1 && kRank <= 3);

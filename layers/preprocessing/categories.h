@@ -10,6 +10,7 @@
 
 namespace cornu {
 
+/// The options of CategoryEncoding.
 struct CategoryEncodingOptions {
   /// "one_hot" for each id; or for each row, "multi_hot" or "count".
   std::string output_mode = "multi_hot";
@@ -35,6 +36,7 @@ class CategoryEncoding : public LayerOf<CategoryEncoding> {
   std::string mode_ = "multi_hot";
 };
 
+/// The options of Discretization.
 struct DiscretizationOptions {
   /// In rising order. A value on a boundary belongs to the bin above it.
   std::vector<double> bin_boundaries = {};
@@ -60,7 +62,6 @@ class Discretization : public LayerOf<Discretization> {
   std::vector<double> bin_boundaries() const;
 
  protected:
-  void describe_family(Fields& fields) override;
   void describe(Fields& fields) override;
   Tensor call(const Tensor& x) const override;
   bool casts_inputs() const override { return false; }
@@ -69,6 +70,8 @@ class Discretization : public LayerOf<Discretization> {
   }
 
  private:
+  void describe_family(Fields& fields) override;
+
   Shared<std::optional<std::vector<double>>> boundaries_;
   std::optional<std::int64_t> num_bins_;
   double epsilon_ = 0.01;

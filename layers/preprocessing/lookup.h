@@ -19,8 +19,7 @@ class Vocabulary;
 
 namespace detail {
 
-/// What the layers with a vocabulary share. They compute on the CPU. Their `output_mode` is "int"
-/// for int64 indices; or, as float32, "one_hot", or for each row "multi_hot", "count" or "tf_idf".
+/// What the layers with a vocabulary share.
 class IndexLookup : public Layer {
  public:
   /// Makes the commonest tokens of `data` the vocabulary, commonest first.
@@ -50,6 +49,7 @@ class IndexLookup : public Layer {
 
 }  // namespace detail
 
+/// The options of StringLookup.
 struct StringLookupOptions {
   /// The most tokens there may be, special ones included.
   std::optional<std::int64_t> max_tokens = {};
@@ -69,6 +69,10 @@ struct StringLookupOptions {
 };
 
 /// Turns each string into its index in a vocabulary.
+///
+/// It computes on the CPU. Its `output_mode` is "int" for int64 indices; or, as float32, "one_hot",
+/// or for each row "multi_hot", "count" or "tf_idf". `adapt(data)` makes the commonest tokens the
+/// vocabulary, and `vocabulary_size()` counts them with the special ones.
 class StringLookup : public LayerOf<StringLookup, detail::IndexLookup> {
  public:
   explicit StringLookup(const StringLookupOptions& options = {});
@@ -83,6 +87,7 @@ class StringLookup : public LayerOf<StringLookup, detail::IndexLookup> {
   void describe(Fields& fields) override;
 };
 
+/// The options of IntegerLookup.
 struct IntegerLookupOptions {
   std::optional<std::int64_t> max_tokens = {};
   /// An unknown integer takes one of these, by its remainder. With 0 it is an error.

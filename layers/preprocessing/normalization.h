@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of Normalization.
 struct NormalizationOptions {
   /// The axes along which each position has statistics of its own. With none, all values share one.
   IntegerList axis = -1;

@@ -19,10 +19,11 @@ struct NGrams {
   Config to_config() const;
   static NGrams from_config(const Config& config);
 
-  std::optional<int> widest;
-  std::vector<int> widths;
+  std::optional<int> widest;  ///< If it was made from one number.
+  std::vector<int> widths;    ///< If it was made from a list.
 };
 
+/// The options of TextVectorization.
 struct TextVectorizationOptions {
   /// The most tokens there may be, with those for padding and for unknown words.
   std::optional<std::int64_t> max_tokens = {};
@@ -42,6 +43,8 @@ struct TextVectorizationOptions {
 
 /// Turns UTF-8 texts, of shape (batch) or (batch, 1), into the indices of their tokens. Index 0 is
 /// padding, and 1 an unknown token.
+///
+/// It has the `output_mode`, `adapt(data)` and `vocabulary_size()` of StringLookup.
 class TextVectorization : public LayerOf<TextVectorization, detail::IndexLookup> {
  public:
   explicit TextVectorization(const TextVectorizationOptions& options = {});

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of Bidirectional.
 struct BidirectionalOptions {
   /// "concat", "sum", "mul" or "ave". With `std::nullopt`, each direction is a result of its own.
   std::optional<std::string> merge_mode = "concat";

@@ -40,6 +40,7 @@ class Cell : public Layer {
   Tensors call_all(const Tensors& inputs, const CallOptions& options) const override;
 };
 
+/// The base of a cell of your own.
 template <class Derived>
 using CellOf = LayerOf<Derived, Cell>;
 

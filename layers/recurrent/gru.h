@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of GRUCell.
 struct GRUCellOptions {
   ActivationFunction activation = "tanh";
   /// For the gates.
@@ -36,6 +37,8 @@ struct GRUCellOptions {
 };
 
 /// One step of GRU. The gates are update, reset and candidate.
+///
+/// It has `units()`, and the weights `kernel()`, `recurrent_kernel()` and `bias()`.
 class GRUCell : public LayerOf<GRUCell, detail::BuiltinCell> {
  public:
   explicit GRUCell(Integer units, const GRUCellOptions& options = {});
@@ -48,7 +51,7 @@ class GRUCell : public LayerOf<GRUCell, detail::BuiltinCell> {
   GRUCell(const detail::CellSettings& settings, const LayerOptions& options);
 };
 
-/// Those of GRUCellOptions and of RNNOptions.
+/// The options of GRU: those of GRUCellOptions and of RNNOptions.
 struct GRUOptions {
   ActivationFunction activation = "tanh";
   ActivationFunction recurrent_activation = "sigmoid";
@@ -80,6 +83,8 @@ struct GRUOptions {
 };
 
 /// Gated recurrent unit, whose one state is its output.
+///
+/// It is an RNN, and has `units()` too.
 class GRU : public LayerOf<GRU, detail::BuiltinRNN> {
  public:
   explicit GRU(Integer units, const GRUOptions& options = {});

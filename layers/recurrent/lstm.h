@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of LSTMCell.
 struct LSTMCellOptions {
   ActivationFunction activation = "tanh";
   /// For the gates.
@@ -36,6 +37,8 @@ struct LSTMCellOptions {
 };
 
 /// One step of LSTM. The gates are input, forget, candidate and output; the states are h and c.
+///
+/// It has `units()`, and the weights `kernel()`, `recurrent_kernel()` and `bias()`.
 class LSTMCell : public LayerOf<LSTMCell, detail::BuiltinCell> {
  public:
   explicit LSTMCell(Integer units, const LSTMCellOptions& options = {});
@@ -48,7 +51,7 @@ class LSTMCell : public LayerOf<LSTMCell, detail::BuiltinCell> {
   LSTMCell(const detail::CellSettings& settings, const LayerOptions& options);
 };
 
-/// Those of LSTMCellOptions and of RNNOptions.
+/// The options of LSTM: those of LSTMCellOptions and of RNNOptions.
 struct LSTMOptions {
   ActivationFunction activation = "tanh";
   ActivationFunction recurrent_activation = "sigmoid";
@@ -80,6 +83,8 @@ struct LSTMOptions {
 };
 
 /// Long short-term memory. Its states are h, which is its output, and c.
+///
+/// It is an RNN, and has `units()` too.
 class LSTM : public LayerOf<LSTM, detail::BuiltinRNN> {
  public:
   explicit LSTM(Integer units, const LSTMOptions& options = {});

@@ -18,6 +18,7 @@ class BuiltinRNN;
 class ConvLSTMBase;
 }  // namespace detail
 
+/// The options of RNN.
 struct RNNOptions {
   /// Whether to return the output of every step, and not of the last alone.
   bool return_sequences = false;
@@ -72,8 +73,8 @@ class RNN : public LayerOf<RNN> {
 
  private:
   friend internal::RecurrentAccess;
-  friend detail::BuiltinRNN;
-  friend detail::ConvLSTMBase;
+  friend class detail::BuiltinRNN;
+  friend class detail::ConvLSTMBase;
 
   /// For a class that makes its own cell, and calls `set_cell` from `configured`.
   explicit RNN(const RNNOptions& options);

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of SimpleRNNCell.
 struct SimpleRNNCellOptions {
   ActivationFunction activation = "tanh";
   bool use_bias = true;
@@ -32,6 +33,8 @@ struct SimpleRNNCellOptions {
 };
 
 /// One step of SimpleRNN: h = activation(x * kernel + h * recurrent_kernel + bias).
+///
+/// It has `units()`, and the weights `kernel()`, `recurrent_kernel()` and `bias()`.
 class SimpleRNNCell : public LayerOf<SimpleRNNCell, detail::BuiltinCell> {
  public:
   explicit SimpleRNNCell(Integer units, const SimpleRNNCellOptions& options = {});
@@ -44,7 +47,7 @@ class SimpleRNNCell : public LayerOf<SimpleRNNCell, detail::BuiltinCell> {
   SimpleRNNCell(const detail::CellSettings& settings, const LayerOptions& options);
 };
 
-/// Those of SimpleRNNCellOptions and of RNNOptions.
+/// The options of SimpleRNN: those of SimpleRNNCellOptions and of RNNOptions.
 struct SimpleRNNOptions {
   ActivationFunction activation = "tanh";
   bool use_bias = true;
@@ -74,6 +77,8 @@ struct SimpleRNNOptions {
 };
 
 /// The plain recurrent layer, whose one state is its output.
+///
+/// It is an RNN, and has `units()` too.
 class SimpleRNN : public LayerOf<SimpleRNN, detail::BuiltinRNN> {
  public:
   explicit SimpleRNN(Integer units, const SimpleRNNOptions& options = {});

@@ -8,6 +8,7 @@
 
 namespace cornu {
 
+/// The options of StackedRNNCells.
 struct StackedRNNCellsOptions {
   std::string name = {};
   bool trainable = true;

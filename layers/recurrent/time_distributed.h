@@ -10,6 +10,7 @@
 
 namespace cornu {
 
+/// The options of TimeDistributed.
 struct TimeDistributedOptions {
   /// Keras 2's rules: a mask that the wrapped layer makes is passed on, and batch statistics are
   /// taken over all steps together. Keras 3 ignores this option in a file.

@@ -49,6 +49,7 @@ class L1L2 : public RegularizerOf<L1L2> {
   double l2_;
 };
 
+/// The options of OrthogonalRegularizer.
 struct OrthogonalRegularizerOptions {
   double factor = 0.01;
   /// "rows" or "columns".

@@ -20,6 +20,7 @@ class Regularizer : public Object {
   virtual Tensor operator()(const Tensor& x) const = 0;
 };
 
+/// The base of a regularizer of your own.
 template <class Derived>
 using RegularizerOf = Implements<Derived, Regularizer>;
 

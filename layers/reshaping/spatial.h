@@ -14,8 +14,8 @@
 namespace cornu {
 
 /// How much to crop or pad. One number is for every side. In 1D, `{1, 2}` is before and after. In
-/// 2D and 3D there is an entry for each axis: `{1, 2}`, or with before and after `{{1, 0}, {2,
-/// 2}}`.
+/// 2D and 3D there is an entry for each axis: `{1, 2}`, or with before and after
+/// `{{1, 0}, {2, 2}}`.
 class Margins {
  public:
   template <std::integral T>
@@ -30,6 +30,7 @@ class Margins {
   Config value_;
 };
 
+/// The options of the cropping and zero-padding layers.
 struct MarginOptions {
   /// "channels_last" or "channels_first".
   std::string data_format = "channels_last";
@@ -38,6 +39,7 @@ struct MarginOptions {
   DTypePolicy dtype = {};
 };
 
+/// The options of UpSampling1D, UpSampling2D and UpSampling3D.
 struct UpSamplingOptions {
   /// "channels_last" or "channels_first".
   std::string data_format = "channels_last";

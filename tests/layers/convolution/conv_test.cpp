@@ -159,6 +159,7 @@ TEST(WindowLayers, RefuseBadOptions) {
   EXPECT_TRUE(throws<ValueError>([] { Conv2D(0, 3); }, {"Conv2D", "filters"}));
   EXPECT_TRUE(throws<ValueError>([] { Conv2D(2, {3, 3, 3}); }, {"kernel_size", "a list of 2"}));
   EXPECT_TRUE(throws<ValueError>([] { Conv2D(2, 3, {.padding = "causal"}); }, {"Conv1D"}));
+  EXPECT_TRUE(throws<ValueError>([] { Conv1D(3, 3, {.strides = {}}); }, {"strides"}));
   EXPECT_TRUE(throws<ValueError>([] { Conv1D(3, 3, {.groups = 2}); }, {"groups", "3 filters"}));
   EXPECT_TRUE(throws<ValueError>([] { Conv1D(3, 3, {.strides = 2, .dilation_rate = 2}); },
                                  {"dilation_rate", "strides"}));
