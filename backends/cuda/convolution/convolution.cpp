@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include <cornu/backends/common/recent_plans.h>
 #include <cornu/backends/cuda/convolution/convolutions.h>
 #include <cornu/backends/cuda/convolution/even_windows.h>
+#include <cornu/backends/cuda/convolution/recent_plans.h>
 #include <cornu/backends/cuda/factor.h>
 #include <cornu/backends/cuda/primitives.h>
 #include <cornu/framework/internal/packed_cache.h>

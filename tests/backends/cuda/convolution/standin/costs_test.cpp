@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include <cornu/backends/common/recent_plans.h>
+#include <cornu/backends/cuda/convolution/recent_plans.h>
 #include <cornu/framework/gradients.h>
 #include <cornu/framework/ops.h>
 #include <cornu/framework/ops/convolution.h>
@@ -76,7 +76,7 @@ TEST_F(CudnnConvolution, LeavesCudnnWhereItHasNoDeterministicAlgorithm) {
 }
 
 TEST(RecentPlans, DropsThePlanThatWasUsedLongestAgo) {
-  internal::RecentPlans<int> plans;
+  internal::cuda::RecentPlans<int> plans;
   int made = 0;
   const auto get = [&](std::int64_t key) { return plans.get({key}, [&] { return ++made; }); };
   for (std::int64_t key = 1; key <= 600; ++key) {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace cornu::internal {
+namespace cornu::internal::cuda {
 
 /// What a library has prepared for the problems that came last. Not thread-safe.
 template <class Plan>
@@ -48,4 +48,4 @@ class RecentPlans {
   std::uint64_t clock_ = 0;
 };
 
-}  // namespace cornu::internal
+}  // namespace cornu::internal::cuda
