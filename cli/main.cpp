@@ -79,7 +79,8 @@ class Command {
         ->allow_extra_args(false);
   }
   void flag(const std::string& flag, bool Arguments::*field, const std::string& help) const {
-    command_->add_flag(flag, arguments_->*field, help);
+    // CLI11 would also take --json=false, and a dozen other spellings of it.
+    command_->add_flag(flag, arguments_->*field, help)->disable_flag_override();
   }
   void needs(const std::string& flag, CLI::Option* other) const {
     command_->get_option(flag)->needs(other);
@@ -261,10 +262,18 @@ void define_convert(const Command& command) {
   command.example("model.h5 model.keras");
 }
 
+template <class Formatter>
+void lay_out_help(Formatter& formatter) {
+  formatter.column_width(34);
+  // A newer CLI11 would wrap the examples, which could then not be pasted.
+  if constexpr (requires { formatter.enable_footer_formatting(false); })
+    formatter.enable_footer_formatting(false);
+}
+
 void define(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "cornu " + cornu::library_version(),
                        "Print the version and exit");
-  app.get_formatter()->column_width(34);
+  lay_out_help(*app.get_formatter());
   app.require_subcommand(0, 1);
   const auto add = [&](const char* name, const char* help, void (*action)(const Arguments&)) {
     return Command(app, arguments, name, help, action);

@@ -111,6 +111,7 @@ TEST_F(Command, ExitsWithTwoForBadUsageBeforeOpeningAnyFile) {
       {fit + "--epochs 1 --loss binary_crosentropy", "binary_crossentropy"},
       {fit + "--epochs 1 --metric accuracy --metric acuracy", "acuracy"},
       {fit + "--epochs 1 --verbose", "--verbose"},
+      {fit + "--epochs 1 --no-shuffle=off", "no-shuffle"},
   };
   for (const auto& [line, cause] : cases) EXPECT_TRUE(refused(run(line), 2, {cause})) << line;
 }
