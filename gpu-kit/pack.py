@@ -29,6 +29,9 @@ SCRIPTS = {
 PROVIDED = re.compile(
     r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|cuda|cudart|cublas\w*|cudnn\w*))\.so\."
 )
+# HDF5 links to curl for its S3 driver, which cornu never opens. The real one would bring two dozen
+# libraries along, so the kit holds one that has only the names.
+HOLLOW = "libcurl.so.4"
 
 # The environment variables of each test program, by its file.
 Tests = dict[Path, dict[str, str]]
@@ -55,7 +58,7 @@ def closure(file: Path) -> dict[str, Path]:
     places, libraries, waiting = resolved(file), dict[str, Path](), [file]
     while waiting:
         for name in needed(waiting.pop()):
-            if name in libraries or PROVIDED.match(name):
+            if name in libraries or name == HOLLOW or PROVIDED.match(name):
                 continue
             if name not in places:
                 sys.exit(f"gpu-kit: {file} needs {name}, which is not found")
@@ -107,6 +110,23 @@ def copy_binaries(build: Path, tests: list[Path], kit: Path) -> list[Path]:
     return list(sources)
 
 
+def write_hollow_library(binaries: list[Path], kit: Path) -> list[Path]:
+    """Defines each function that `binaries` take from curl. Calling one ends the program."""
+    users = [file for file in binaries if HOLLOW in needed(file)]
+    if not users:
+        return []
+    listing = output("nm", "--dynamic", "--undefined-only", *users)
+    names = sorted(set(re.findall(r"\bcurl_\w+", listing)))
+    version = re.search(r"\bcurl_\w+@(\w+)", listing)
+    source, script = kit.parent / "hollow.c", kit.parent / "hollow.map"
+    library = kit / "lib" / HOLLOW
+    source.write_text("".join(f"void {name}(void) {{ __builtin_abort(); }}\n" for name in names))
+    script.write_text(f"{version[1] if version else ''} {{ global: curl_*; local: *; }};\n")
+    flags = ["-shared", "-fPIC", "-s", f"-Wl,-soname,{HOLLOW},--version-script,{script}"]
+    output("cc", *flags, "-o", library, source)
+    return [library]
+
+
 def verify(build: Path, kit: Path, binaries: list[Path]) -> None:
     for file in binaries:
         if "standin" in file.name:
@@ -156,6 +176,7 @@ def main() -> None:
         kit = Path(scratch).resolve() / "gpu-kit"
         kit.mkdir()
         binaries = copy_binaries(build, [*on_device, *kernels, build / TRAINEE], kit)
+        binaries += write_hollow_library(binaries, kit)
         verify(build, kit, binaries)
         copy_texts(kit, args.cases, args.suites)
         manifest = {
