@@ -9,10 +9,12 @@ make_debian() {
 }
 
 # in_debian FOLDER SCRIPT: runs SCRIPT in root's home there, and stops at its first failure. The
-# mount and the processes have namespaces of their own, so none outlasts it.
+# mounts and the processes have namespaces of their own, so none outlasts it. cornu and Open MPI
+# learn of the processors and their quota from /sys.
 in_debian() {
   # shellcheck disable=SC2016
-  unshare --mount --pid --fork --kill-child sh -c 'mount -t proc proc "$1/proc" && exec chroot "$@"' sh "$1" \
-    env -i -C /root HOME=/root PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive \
+  unshare --mount --pid --fork --kill-child \
+    sh -c 'mount -t proc proc "$1/proc" && mount --rbind /sys "$1/sys" && exec chroot "$@"' sh "$1" \
+    env -i -C /root HOME=/root PATH=/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive \
     ${http_proxy:+"http_proxy=$http_proxy"} CMAKE_BUILD_PARALLEL_LEVEL="$(job_count)" bash -ec "$2" </dev/null
 }
