@@ -26,6 +26,7 @@ else()
 endif()
 
 find_program(CORNU_CCACHE ccache)
+mark_as_advanced(CORNU_CCACHE)
 if(CORNU_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With paths made relative, every checkout shares one cache.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CORNU_CCACHE})
