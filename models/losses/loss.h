@@ -62,11 +62,11 @@ class Loss : public Object {
   /// Its name unless it is given one: by default its class in snake case.
   virtual std::string default_name() const;
 
-  void describe_family(Fields& fields) override;
-  void requested_as(std::string_view name) override { requested_name_ = name; }
-
  private:
   friend internal::RequestedName;
+
+  void describe_family(Fields& fields) override;
+  void requested_as(std::string_view name) override { requested_name_ = name; }
 
   struct Unreduced {
     Tensor values;

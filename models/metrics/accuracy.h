@@ -19,10 +19,11 @@ class Accuracy : public MeanMetricOf<Accuracy> {
 
  protected:
   void describe(Fields& fields) override;
-  void requested_as(std::string_view name) override;
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
 
  private:
+  void requested_as(std::string_view name) override;
+
   bool from_shapes_ = false;
 };
 

@@ -15,6 +15,10 @@ namespace cornu {
 namespace internal {
 struct RequestedName;
 }
+namespace metrics {
+class Accuracy;
+class MeanMetricWrapper;
+}  // namespace metrics
 
 /// What every metric has.
 struct MetricOptions {
@@ -67,11 +71,13 @@ class Metric : public Object {
   /// Its name unless it is given one: by default its class in snake case.
   virtual std::string default_name() const;
 
-  void describe_family(Fields& fields) override;
-  void requested_as(std::string_view name) override;
-
  private:
   friend internal::RequestedName;
+  friend metrics::Accuracy;
+  friend metrics::MeanMetricWrapper;
+
+  void describe_family(Fields& fields) override;
+  void requested_as(std::string_view name) override;
 
   MetricOptions options_;
   std::string requested_name_;

@@ -51,13 +51,14 @@ class MeanMetricWrapper : public MeanMetricOf<MeanMetricWrapper> {
 
  protected:
   void describe(Fields& fields) override;
-  void requested_as(std::string_view name) override;
   std::string default_name() const override;
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
   void update(const Tensor& y_true, const Tensor& y_pred,
               const Tensor& sample_weight) const override;
 
  private:
+  void requested_as(std::string_view name) override;
+
   Config saved_function() const;
 
   Function function_;

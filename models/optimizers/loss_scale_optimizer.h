@@ -46,12 +46,13 @@ class LossScaleOptimizer : public OptimizerOf<LossScaleOptimizer> {
   std::int64_t iterations() const override { return inner_->iterations(); }
 
  protected:
-  void describe_family(Fields& fields) override;
   void describe(Fields& fields) override;
   void build_slots() const override;
   void update(const Update& /*u*/) const override {}
 
  private:
+  void describe_family(Fields& fields) override;
+
   AnyOptimizer inner_;
   LossScaleOptimizerOptions options_;
   Weight finite_steps_;

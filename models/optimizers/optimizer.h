@@ -135,11 +135,12 @@ class Optimizer : public Object {
   /// Those given to `build`.
   const std::vector<Weight>& weights() const;
 
-  void describe_family(Fields& fields) override;
   void configured() override;
 
  private:
   friend class LossScaleOptimizer;
+
+  void describe_family(Fields& fields) override;
 
   void describe_name(Fields& fields);
   void describe_learning_rate(Fields& fields);

@@ -5,10 +5,12 @@ void use_framework();
 void use_layers();
 void use_models();
 void use_objectives();
+void use_objectives_optimizers();
 
 int main() {
   use_framework();
   use_layers();
   use_models();
   use_objectives();
+  use_objectives_optimizers();
 }
