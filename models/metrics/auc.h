@@ -36,11 +36,11 @@ class AUC : public Implements<AUC, detail::ConfusionMetric> {
 
  protected:
   void describe(Fields& fields) override;
-  Plan plan() const override;
   void update(const Tensor& y_true, const Tensor& y_pred,
               const Tensor& sample_weight) const override;
 
  private:
+  Plan plan() const override;
   void describe_curve(Fields& fields);
   void describe_labels(Fields& fields);
   Tensor strips(const Counts& c) const;
