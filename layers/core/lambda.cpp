@@ -131,7 +131,7 @@ void Lambda::load_function(Fields& fields) {
 }
 
 Tensors Lambda::call_all(const Tensors& inputs, const CallOptions& options) const {
-  refuse_initial_state(*this, options);
+  internal::refuse_initial_state(*this, options);
   internal::note_user_code();
   return function_(inputs);
 }

@@ -40,11 +40,6 @@ Tensor from_lists(const Config& config) {
 
 }  // namespace
 
-bool is_tagged(const Config& item, std::string_view class_name) {
-  const Config* found = item.is_map() ? item.find("class_name") : nullptr;
-  return found != nullptr && found->is_string() && found->as_string() == class_name;
-}
-
 Config tensor_to_config(const Tensor& tensor) {
   const std::vector<double> values = tensor.to_vector<double>();
   if (tensor.rank() == 0) return values.front();

@@ -1,14 +1,9 @@
 #pragma once
 
-#include <string_view>
-
 #include <cornu/framework/config.h>
 #include <cornu/framework/tensor.h>
 
 namespace cornu::internal {
-
-/// Whether `item` is an object of Keras's with this class name, such as "__tuple__".
-bool is_tagged(const Config& item, std::string_view class_name);
 
 /// A number for a scalar, or else Keras's "__numpy__" form.
 Config tensor_to_config(const Tensor& tensor);

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include <cornu/framework/config.h>
+#include <cornu/framework/internal/tagged.h>
 #include <cornu/framework/tensors.h>
-#include <cornu/layers/internal/tensor_config.h>
 
 namespace cornu::internal {
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/tagged.h>
 #include <cornu/framework/ops/creation.h>
 #include <cornu/layers/internal/tensor_config.h>
 #include <cornu/layers/operations/internal/operation.h>
