@@ -78,11 +78,6 @@ Batch read_samples(const Model& model, const Arguments& arguments) {
           read_weights(arguments.sample_weights)};
 }
 
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code unused;
-  return std::filesystem::equivalent(a, b, unused);
-}
-
 CompileOptions stored_options(const Model& model) {
   return model.compiled() ? model.compile_options() : CompileOptions();
 }
@@ -210,12 +205,7 @@ void fit(const Arguments& arguments) {
 }
 
 void profile(const Arguments& arguments) {
-  if (arguments.trace) {
-    check_destinations("--trace", {*arguments.trace}, {".json"});
-    if (is_same_file(arguments.model, *arguments.trace))
-      throw ValueError("MODEL and --trace are both \"" + arguments.model +
-                       "\". Name another file.");
-  }
+  if (arguments.trace) check_destinations("--trace", {*arguments.trace}, {".json"});
   const bool trains = !arguments.targets.empty();
   const Model model = open_model(arguments, trains ? LoadOptions() : kLayersOnly);
   if (trains) apply_overrides(model, arguments);
@@ -255,10 +245,6 @@ void profile(const Arguments& arguments) {
 void convert(const Arguments& arguments) {
   set_default_device("cpu");
   check_model_destination("OUT", arguments.save);
-  // Whatever cornu lacks, and leaves out with a warning, would be gone for good.
-  if (is_same_file(arguments.model, arguments.save)) {
-    throw ValueError("IN and OUT are both \"" + arguments.model + "\". Convert to another file.");
-  }
   write_model(arguments.save, read_model(arguments, {}));
 }
 

@@ -88,15 +88,10 @@ Tensor shaped(const Tensor& table, const Shape& like) {
 }
 
 Tensor read_array(const std::string& argument, DType dtype, const Shape& like) {
-  if (names_table(argument)) return shaped(load_csv(argument, {.dtype = dtype}), like);
-  for (std::size_t colon = argument.find(':'); colon != std::string::npos;
-       colon = argument.find(':', colon + 1)) {
-    const std::string path = argument.substr(0, colon);
-    if (!names_table(path)) continue;
-    return shaped(
-        load_csv(path, {.columns = columns_in(argument.substr(colon + 1)), .dtype = dtype}), like);
-  }
-  return load_npy(argument);
+  const std::string path = file_of_array(argument);
+  if (!names_table(path)) return load_npy(path);
+  const std::string columns = path == argument ? "" : argument.substr(path.size() + 1);
+  return shaped(load_csv(path, {.columns = columns_in(columns), .dtype = dtype}), like);
 }
 
 }  // namespace
@@ -148,17 +143,28 @@ void write_text(const std::string& path, const std::string& text) {
   if (!file) refuse_to_write(path, last_system_error());
 }
 
+std::string file_of_array(const std::string& argument) {
+  if (names_table(argument)) return argument;
+  for (std::size_t colon = argument.find(':'); colon != std::string::npos;
+       colon = argument.find(':', colon + 1)) {
+    if (names_table(argument.substr(0, colon))) return argument.substr(0, colon);
+  }
+  return argument;
+}
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code error;
+  if (fs::equivalent(a, b, error)) return true;
+  // It is empty for a path that cannot be followed, which whatever opens it will report.
+  const fs::path file = fs::weakly_canonical(fs::absolute(a), error);
+  return !file.empty() && file == fs::weakly_canonical(fs::absolute(b), error);
+}
+
 void check_destinations(const std::string& flag, const std::vector<std::string>& paths,
                         const std::vector<std::string>& suffixes) {
-  std::vector<fs::path> files;
   for (const std::string& path : paths) {
     check_suffix(flag, path, suffixes);
-    const fs::path file = resolve(path);
-    if (std::find(files.begin(), files.end(), file) != files.end()) {
-      refuse_to_write(path, "it is given twice as " + flag);
-    }
-    check_writable(path, file);
-    files.push_back(file);
+    check_writable(path, resolve(path));
   }
 }
 

@@ -19,6 +19,11 @@ Tensors read_weights(const std::vector<std::string>& paths);
 void write_array(const std::string& path, const Tensor& array);
 void write_text(const std::string& path, const std::string& text);
 
+/// The file that holds an array: "data.csv" for "data.csv:a,b".
+std::string file_of_array(const std::string& argument);
+/// Whether two paths lead to one file, which need not exist yet.
+bool is_same_file(const std::string& a, const std::string& b);
+
 /// Refuses, before any work is done, files that could not be written after it. It changes none.
 void check_destinations(const std::string& flag, const std::vector<std::string>& paths,
                         const std::vector<std::string>& suffixes);

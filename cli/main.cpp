@@ -10,6 +10,7 @@
 #include <cornu/cornu.h>
 
 #include "commands.h"
+#include "files.h"
 
 namespace cornu::cli {
 namespace {
@@ -58,13 +59,49 @@ CLI::Validator name_of() {
   return name_for([](const std::string& name) { return T(name); });
 }
 
+/// Refuses a command that would write over a file that it reads, or write one file twice.
+void check_files_differ(const std::string& command, const Arguments& arguments) {
+  struct File {
+    std::string flag, path;
+    bool holds_model = false;
+  };
+  const bool converts = command == "convert";
+  std::vector<File> files{{converts ? "IN" : "MODEL", arguments.model, true}};
+  if (arguments.weights) files.push_back({"--weights", *arguments.weights, true});
+  const auto reads = [&](const std::string& flag, const std::vector<std::string>& arrays) {
+    for (const std::string& array : arrays) files.push_back({flag, file_of_array(array)});
+  };
+  reads("--input", arguments.inputs);
+  reads("--target", arguments.targets);
+  reads("--sample-weight", arguments.sample_weights);
+
+  const auto writes = [&](const std::string& flag, const std::string& path) {
+    for (const File& file : files) {
+      // Training may update its model. Converting one in place would lose whatever cornu lacks.
+      if ((file.holds_model && flag == "--save") || !is_same_file(file.path, path)) continue;
+      throw CLI::ValidationError(
+          "\"" + path + "\" is given " +
+          (file.flag == flag ? "twice as " : "as both " + file.flag + " and ") + flag +
+          ", and would be overwritten. Name another file.");
+    }
+    files.push_back({flag, path});
+  };
+  for (const std::string& path : arguments.outputs) writes("--output", path);
+  if (arguments.history) writes("--history", *arguments.history);
+  if (arguments.trace) writes("--trace", *arguments.trace);
+  if (!arguments.save.empty()) writes(converts ? "OUT" : "--save", arguments.save);
+}
+
 /// One command and its flags.
 class Command {
  public:
   Command(CLI::App& app, Arguments& arguments, const std::string& name, const std::string& help,
           void (*action)(const Arguments&))
       : command_(app.add_subcommand(name, help)), arguments_(&arguments) {
-    command_->callback([action, &arguments] { action(arguments); });
+    command_->callback([name, action, &arguments] {
+      check_files_differ(name, arguments);
+      action(arguments);
+    });
   }
 
   template <class T>

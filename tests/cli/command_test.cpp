@@ -130,7 +130,6 @@ TEST_F(Command, ExitsWithOneForABadFileOrInput) {
       {predict + "--input y.npy", "(12, 1)"},
       {predict + "--input x.npy --input x.npy", "needs 1 --input, for (None, 5, 3), but got 2"},
       {predict + "--input x.npy --output p.npy", "needs 1 --output, for (None, 1), but got 2"},
-      {predict + "--input x.npy --output ./o.npy", "twice"},
       {predict + "--input x.npy --device cuda:63", "cuda"},
       {predict + "--input x.npy --path cudnn", "reader"},
       {"predict model.keras --input x.npy --output o.json", "must end in .npy or .csv"},
@@ -138,6 +137,34 @@ TEST_F(Command, ExitsWithOneForABadFileOrInput) {
   };
   for (const auto& [line, cause] : cases) EXPECT_TRUE(refused(run(line), 1, {cause})) << line;
   EXPECT_FALSE(exists("o.npy") || exists("o.keras"));
+}
+
+TEST_F(Command, RefusesToWriteOverAFileThatItReadsOrWrites) {
+  save_doubler();
+  const std::string table = "a,b\n1,3\n2,2\n";
+  write_file(folder_ / "t.csv", table);
+  std::filesystem::create_symlink("t.csv", folder_ / "soft.csv");
+  std::filesystem::create_hard_link(folder_ / "t.csv", folder_ / "hard.csv");
+  const std::string predict = "predict model.keras --input ";
+  const std::string fit = "fit model.keras --epochs 1 --loss mse --optimizer sgd --input x.npy ";
+  const std::string logged = fit + "--save o.keras --history t.csv ";
+  const std::pair<std::string, std::string> cases[] = {
+      {predict + "x.npy --output ./x.npy", "--input and --output"},
+      {predict + "t.csv:a --output t.csv", "--input and --output"},
+      {predict + "t.csv:a --output soft.csv", "--input and --output"},
+      {predict + "t.csv:a --output hard.csv", "--input and --output"},
+      {predict + "x.npy --output model.keras", "MODEL and --output"},
+      {predict + "x.npy --output o.npy --output ./o.npy", "twice as --output"},
+      {logged + "--target t.csv:b", "--target and --history"},
+      {logged + "--target y.npy --sample-weight t.csv:1", "--sample-weight and --history"},
+      {fit + "--target y.npy --save y.npy", "--target and --save"},
+      {fit + "--target y.npy --history o.keras --save o.keras", "--history and --save"},
+      {"convert net.json --weights model.keras model.keras", "--weights and OUT"},
+  };
+  for (const auto& [line, cause] : cases) EXPECT_TRUE(refused(run(line), 2, {cause})) << line;
+  EXPECT_EQ(read_file(folder_ / "t.csv"), table);
+  EXPECT_FALSE(exists("o.npy") || exists("o.keras"));
+  EXPECT_TRUE(succeeded(run(fit + "--target x.npy --save model.keras")));
 }
 
 TEST_F(Command, ListsEachDevice) {
@@ -214,7 +241,7 @@ TEST_F(Command, NeedsALossToFitOrEvaluate) {
   save_doubler();
   EXPECT_TRUE(refused(run("evaluate model.keras --input x.npy --target y.npy"), 1, {"no loss"}));
   EXPECT_TRUE(refused(fit("--epochs 1 --save o.keras"), 1, {"no loss", "--loss"}));
-  EXPECT_TRUE(refused(run("convert model.keras ./model.keras"), 1, {"another file"}));
+  EXPECT_TRUE(refused(run("convert model.keras ./model.keras"), 2, {"another file"}));
 }
 
 TEST_F(Command, WritesTheHistoryAsCsvLoggerDoes) {

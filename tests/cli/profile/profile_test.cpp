@@ -81,10 +81,10 @@ TEST_F(ProfileCommand, RefusesWhatItCouldNotHonour) {
   EXPECT_TRUE(succeeded(run("bare.keras --target y.npy --loss mse")));
   EXPECT_TRUE(refused(run("model.keras --loss mse"), 2, {"--target"}));
   EXPECT_TRUE(refused(run("model.keras --sample-weight y.npy"), 2, {"--target"}));
-  EXPECT_TRUE(refused(run("model.keras --trace model.keras"), 1, {".json"}));
+  EXPECT_TRUE(refused(run("model.keras --trace t.keras"), 1, {".json"}));
   EXPECT_TRUE(refused(run("model.keras --trace no/t.json"), 1, {"no folder"}));
   write_file(folder_ / "net.json", "{}");
-  EXPECT_TRUE(refused(run("net.json --weights model.keras --trace ./net.json"), 1, {"MODEL"}));
+  EXPECT_TRUE(refused(run("net.json --weights model.keras --trace ./net.json"), 2, {"MODEL"}));
 }
 
 }  // namespace
