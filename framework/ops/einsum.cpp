@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/ops.h>
@@ -191,8 +192,18 @@ Term contracted(const Term& first, const Term& second, const std::string& needed
           batch + rows + columns};
 }
 
+/// Before any sum, which would overflow in a narrower dtype.
+void promote(std::vector<Term>& terms) {
+  DType dtype = promoted_dtype(terms.front().values);
+  for (const Term& term : terms) dtype = result_type(dtype, promoted_dtype(term.values));
+  for (Term& term : terms) {
+    if (promoted_dtype(term.values) != dtype) term.values = cast(term.values, dtype);
+  }
+}
+
 Tensor evaluate(Equation equation) {
   std::vector<Term>& terms = equation.terms;
+  promote(terms);
   for (Term& term : terms) merge_repeats(term);
   drop_broadcast_axes(terms);
   Term product = terms.front();

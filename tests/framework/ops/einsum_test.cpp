@@ -87,6 +87,13 @@ TEST(Einsum, KeepsIntegersAndTakesEmptyAxes) {
   EXPECT_TRUE(is_same(einsum("ij,jk", {zeros({2, 0}), zeros({0, 3})}), zeros({2, 3})));
 }
 
+TEST(Einsum, SumsInTheDtypeOfItsResult) {
+  const Tensor mask = ones({3}, DType::bool_), bytes = full({3}, 200, DType::uint8), x = ones({2});
+  EXPECT_TRUE(is_same(einsum("t,d->d", {mask, x}), x * 3));
+  EXPECT_TRUE(is_same(einsum("t,d->d", {bytes, x}), x * 600));
+  EXPECT_TRUE(is_same(einsum("t,t,d->d", {bytes, bytes, x}), x * 120000));
+}
+
 TEST(Einsum, SaysWhatIsWrongWithItsSubscripts) {
   const Tensor x = ones({2, 3});
   EXPECT_TRUE(throws<ValueError>([&] { einsum("ij,jk", x); }, {"ij,jk", "2 terms", "1 operands"}));
