@@ -61,6 +61,7 @@ Tensors CarriedStates::to_go_on_from(const Cell& cell) const {
 }
 
 void CarriedStates::keep(const Tensors& states) {
+  if (states.empty()) return;  // A cell need not have any.
   if (!std::equal(states.begin(), states.end(), states_.begin(), states_.end(), are_alike)) {
     abandon_plan("starts a stateful layer");
     states_ = clones_of(states);

@@ -136,6 +136,20 @@ TEST_P(OnEachPath, StatefulCallsContinueOneSequence) {
   EXPECT_TRUE(is_close(layer(x), y));
 }
 
+class DoublingCell : public CellOf<DoublingCell> {
+ public:
+  std::vector<std::int64_t> state_size() const override { return {}; }
+  std::int64_t output_size() const override { return 2; }
+  CellOutput step(const Tensor& x, const Tensors& /*states*/) const override { return {x * 2, {}}; }
+};
+
+TEST(StatefulLayer, TakesACellWithNoState) {
+  const RNN layer(DoublingCell(), {.return_sequences = true, .stateful = true, .unroll = true});
+  const Tensor x = noise({2, 3, 2}, 1);
+  for (int i = 0; i < 2; ++i) EXPECT_TRUE(is_close(layer(x), x * 2));
+  EXPECT_TRUE(layer.states().empty());
+}
+
 TEST_P(OnEachPath, StatefulCallsPassNoGradientBack) {
   const auto layer = on_path(adder({.stateful = true}));
   const Tensor first = ones({1, 2, 1});
