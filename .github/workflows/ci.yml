@@ -32,7 +32,7 @@ jobs:
       - run: git config --global safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 
-  # Started by hand, before a release.
+  # Started by hand, before a release. The step `conda` needs a client that this image lacks.
   release-check:
     if: github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04

@@ -32,15 +32,15 @@ std::string folder_of(const std::string& file) {
 std::vector<std::string> own_folders() {
   Dl_info info{};
   link_map* self = nullptr;
-  if (dladdr1(reinterpret_cast<const void*>(&own_folders), &info, reinterpret_cast<void**>(&self),
-              RTLD_DL_LINKMAP) == 0) {
-    return {"."};
-  }
+  const bool is_known = dladdr1(reinterpret_cast<const void*>(&own_folders), &info,
+                                reinterpret_cast<void**>(&self), RTLD_DL_LINKMAP) != 0;
   // The loader has no name for the program itself.
   std::error_code unknown;
-  std::vector folders = {folder_of(
-      *self->l_name != '\0' ? self->l_name
-                            : std::filesystem::read_symlink("/proc/self/exe", unknown).string())};
+  std::vector folders = {
+      folder_of(is_known && *self->l_name != '\0'
+                    ? self->l_name
+                    : std::filesystem::read_symlink("/proc/self/exe", unknown).string())};
+  if (!is_known) return folders;
 
   Dl_serinfo sizes{};
   if (dlinfo(self, RTLD_DI_SERINFOSIZE, &sizes) != 0) return folders;

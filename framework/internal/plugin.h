@@ -18,7 +18,7 @@ struct HostServices {
 };
 
 /// Raised whenever this file, or anything that Backend's methods take, changes.
-inline constexpr std::uint32_t kPluginVersion = 2;
+inline constexpr std::uint32_t kPluginVersion = 3;
 
 struct Plugin {
   std::uint32_t version;

@@ -16,7 +16,7 @@ Tensor alias(const Tensor& x);
 Tensor affine(const Tensor& x, const Tensor& kernel, const Tensor& bias);
 /// `take` along axis 0, except that a negative id is an error too.
 Tensor lookup_rows(const Tensor& table, const Tensor& ids);
-/// The activation of that kind, made of ops: what fused kernels are tested against.
+/// Under a tape or a CompositionScope it is made of ops, which fused kernels are tested against.
 Tensor activate(ActivationKind kind, const Tensor& x);
 
 /// The key of the next draw from `seed`.

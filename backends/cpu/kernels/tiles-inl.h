@@ -133,7 +133,7 @@ HWY_INLINE void multiply_tile(const Band<T>& band, std::int64_t column, const T*
   }
 
   if constexpr (kVectors <= 2) {
-    if (HWY_UNLIKELY(column + kVectors * kLanes < T >> band.columns)) {
+    if (HWY_UNLIKELY(band.columns < column + kVectors * kLanes<T>)) {
       alignas(64) T spilled[kRows * kPanelWidth<T>];
 #pragma GCC unroll 8
       for (int r = 0; r < kRows; ++r) {
