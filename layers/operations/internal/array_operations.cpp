@@ -1,6 +1,7 @@
 // The operations of keras.ops that reduce, reshape, index, join and multiply arrays.
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <cornu/framework/fields.h>
@@ -80,7 +81,8 @@ Tensor median(T x, const Axes& axis, bool keep) {
   for (const std::int64_t i : axes) order.push_back(i);
   const Tensor sorted = sort(reshape(transpose(x, order), rows.inserted(-1, kAnySize)), -1);
   const std::int64_t count = sorted.shape().back();
-  const Tensor middle = mean(sorted[{kEllipsis, Slice{(count - 1) / 2, count / 2 + 1}}], -1);
+  Tensor middle = mean(sorted[{kEllipsis, Slice{(count - 1) / 2, count / 2 + 1}}], -1);
+  middle = where(any(isnan(sorted), -1), std::nan(""), middle);
   return keep ? reshape(middle, kept) : middle;
 }
 

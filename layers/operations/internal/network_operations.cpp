@@ -137,9 +137,10 @@ Tensors crossentropy(Call c) {
 
 Tensors rectified(Call c) {
   const Tensor x = c.x();
-  const double threshold = c.real("threshold", 0);
-  const Tensor above = c.has("max_value") ? minimum(x, c.real("max_value")) : x;
-  return where(x > threshold, above, c.real("negative_slope", 0) * (x - threshold));
+  const double threshold = c.real("threshold", 0), slope = c.real("negative_slope", 0);
+  Tensor y = threshold == 0 ? relu(x) : where(x > threshold, x, 0);
+  if (c.has("max_value")) y = clip(y, 0, c.real("max_value"));
+  return slope == 0 ? y : y - slope * relu(threshold - x);
 }
 
 Tensors ctc_labels(Call c) {

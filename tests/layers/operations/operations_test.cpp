@@ -278,6 +278,13 @@ TEST(KerasOperations, FindTheAngleInEveryQuadrant) {
   }
 }
 
+TEST(KerasOperations, RectifyAsKerasDoesAtTheEdges) {
+  const Tensor x({-std::numeric_limits<double>::infinity(), -0.5, 3.0});
+  EXPECT_TRUE(is_same(run("ReLU", x, {{"threshold", -1}}), Tensor({0.0, -0.5, 3.0})));
+  EXPECT_TRUE(
+      is_same(run("ReLU", x, {{"threshold", -1}, {"max_value", 2}}), Tensor({0.0, 0.0, 2.0})));
+}
+
 TEST(KerasOperations, RearrangeImages) {
   const Tensor cells = reshape(arange(8.0), {1, 1, 2, 4});
   const Tensor image = run("DepthToSpace", cells, {{"block_size", 2}});
@@ -315,6 +322,7 @@ TEST(KerasOperations, ReorderAsNumPyDoes) {
   EXPECT_TRUE(is_same(run("Cumprod", x), Tensor({3, 3, 6, 6})));
   EXPECT_TRUE(is_same(run("Diff", x, {{"n", 2}}), Tensor({3, -2})));
   EXPECT_EQ(run("Median", x).item(), 1.5);
+  EXPECT_TRUE(std::isnan(run("Median", Tensor({1.0, std::nan(""), 2.0})).item()));
   const Config widths = Config::list({2, 1});
   EXPECT_TRUE(is_same(run("Pad", x, {{"pad_width", widths}, {"mode", "reflect"}}),
                       Tensor({2, 1, 3, 1, 2, 1, 2})));
