@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 #include <string>
-#include <typeinfo>
+#include <string_view>
 #include <vector>
 
+#include <cornu/framework/gradients.h>
 #include <cornu/framework/internal/distributed/shard.h>
 #include <cornu/framework/internal/message.h>
 #include <cornu/framework/internal/private_ops.h>
-#include <cornu/framework/internal/registry.h>
 #include <cornu/framework/internal/tensor_impl.h>
 #include <cornu/framework/ops.h>
 #include <cornu/layers/internal/layer_access.h>
@@ -84,8 +85,19 @@ void require_one_outline(Job& job, const Model& model, const std::vector<Weight>
   }
 }
 
-/// The first of `state` whose magnitude is not rank 0's, within a relative `tolerance`.
-const Weight* first_to_differ(Job& job, const std::vector<Weight>& state, double tolerance) {
+bool has_other_bits_than_the_chief(Job& job, const std::vector<Weight>& state) {
+  std::string digests;
+  for (const Weight& weight : state) {
+    const Tensor values = contiguous(stop_gradient(weight).to(Device()));
+    const std::string_view bytes(view_of(values).as<char>(),
+                                 values.size() * size_of(values.dtype()));
+    digests += text("{};", std::hash<std::string_view>()(bytes));
+  }
+  return job.broadcast(digests) != digests;
+}
+
+/// The first of `state` whose magnitude has drifted from rank 0's.
+const Weight* first_to_drift(Job& job, const std::vector<Weight>& state) {
   std::vector<double> own;
   own.reserve(state.size());
   for (const Weight& weight : state) own.push_back(sum(abs(cast(weight, DType::float64))).item());
@@ -93,17 +105,14 @@ const Weight* first_to_differ(Job& job, const std::vector<Weight>& state, double
   job.broadcast(chiefs.data(), chiefs.size() * sizeof(double));
   for (std::size_t i = 0; i < own.size(); ++i) {
     const bool both_broken = !std::isfinite(own[i]) && !std::isfinite(chiefs[i]);
-    if (!both_broken && !(std::abs(own[i] - chiefs[i]) <= tolerance * chiefs[i])) return &state[i];
+    if (!both_broken && !(std::abs(own[i] - chiefs[i]) <= kDrift * chiefs[i])) return &state[i];
   }
   return nullptr;
 }
 
 bool has_code_of_its_own(const Model& model) {
   bool found = !has_default_steps(model);
-  for_each_layer(model, [&](const Layer& layer) {
-    const std::optional<RegisteredClass> entry = find_class(typeid(layer));
-    found = found || !entry || !entry->builtin;
-  });
+  for_each_layer(model, [&](const Layer& layer) { found = found || !is_builtin(layer); });
   return found;
 }
 
@@ -143,7 +152,7 @@ void agree_on_model(const Model& model, const Tensors& x, std::int64_t batch_siz
   const std::vector<Weight> state = state_of(model);
   require_one_outline(*job, model, state);
   job->connect(LayerAccess::backend(model));
-  if (!job->first_rank_where(first_to_differ(*job, state, 0) != nullptr)) return;
+  if (!job->first_rank_where(has_other_bits_than_the_chief(*job, state))) return;
   for (const Weight& weight : state) {
     const Tensor values = copy(weight).to(Device());
     job->broadcast(view_of(values).data, values.size() * size_of(values.dtype()));
@@ -174,7 +183,7 @@ void check_weights_agree(const Model& model) {
   Job* job = working_job();
   if (job == nullptr) return;
   const std::vector<Weight> state = state_of(model);
-  if (const Weight* weight = first_to_differ(*job, state, kDrift)) {
+  if (const Weight* weight = first_to_drift(*job, state)) {
     fail<StateError>(
         "\"{}\" is no longer the same on ranks 0 and {}. A layer, a step or a callback changes it "
         "by what one rank alone has seen.",

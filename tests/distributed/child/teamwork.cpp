@@ -59,6 +59,14 @@ TEST_F(Teamwork, AllStopWhenOneAsks) {
   });
 }
 
+TEST_F(Teamwork, AllStartFromTheChiefsWeightsThoughTheirSizesAgree) {
+  expect_as_alone([&] {
+    const Sequential model = regressor();
+    if (distribution() && rank() > 0) model.weights()[0] *= -1;
+    return fit(model, data);
+  });
+}
+
 TEST_F(Teamwork, APauseOnOneRankIsResumedToTheBit) {
   const auto train = [&](const std::vector<AnyCallback>& callbacks, int seed) {
     set_random_seed(seed + rank());
