@@ -6,11 +6,11 @@
 #include <cctype>
 #include <cstdlib>
 #include <memory>
-#include <mutex>
 
 #include <cornu/framework/internal/builtins.h>
 #include <cornu/framework/internal/lower_case.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/published.h>
 
 namespace cornu {
 
@@ -18,36 +18,25 @@ namespace {
 
 using internal::RegisteredClass;
 
-class Registry {
- public:
-  /// Locks the registry, and fills it with the built-in classes on first use.
-  Registry() : lock_(mutex()) {
-    static bool started = false;
-    if (started) return;
-    started = true;
-    filling() = true;
-    internal::register_builtin_classes();
-    filling() = false;
-  }
+/// Entries last as long as the process.
+using Classes = std::vector<const RegisteredClass*>;
 
+/// Whether this thread is registering the built-in classes.
+thread_local bool filling = false;
+
+/// Filled on first use. Reading it takes no lock, as any call of a layer may ask for its class.
+internal::Published<Classes>& registry() {
   // Never destroyed, as static objects may be named or saved late.
-  static std::vector<RegisteredClass>& classes() {
-    static auto* const list = new std::vector<RegisteredClass>;
-    return *list;
-  }
-  static bool& filling() {
-    static bool flag = false;
-    return flag;
-  }
-
- private:
-  static std::recursive_mutex& mutex() {
-    static auto* const instance = new std::recursive_mutex;
-    return *instance;
-  }
-
-  std::lock_guard<std::recursive_mutex> lock_;
-};
+  static auto* const classes = new internal::Published<Classes>;
+  if (filling) return *classes;
+  [[maybe_unused]] static const bool filled = [] {
+    filling = true;
+    internal::register_builtin_classes();
+    filling = false;
+    return true;
+  }();
+  return *classes;
+}
 
 bool has_name(const RegisteredClass& entry, std::string_view name) {
   return std::find(entry.names.begin(), entry.names.end(), name) != entry.names.end();
@@ -55,33 +44,35 @@ bool has_name(const RegisteredClass& entry, std::string_view name) {
 
 template <class Predicate>
 std::optional<RegisteredClass> find_if(const Predicate& matches) {
-  const Registry registry;
-  for (const RegisteredClass& entry : Registry::classes()) {
-    if (matches(entry)) return entry;
-  }
-  return std::nullopt;
+  return registry().read([&](const Classes& classes) -> std::optional<RegisteredClass> {
+    for (const RegisteredClass* entry : classes) {
+      if (matches(*entry)) return *entry;
+    }
+    return std::nullopt;
+  });
 }
 
 }  // namespace
 
 void detail::register_factory(const Family& family, const std::type_info& type, Factory factory,
                               const std::vector<std::string>& names) {
-  const Registry registry;
-  RegisteredClass added{family.noun, &type, factory, names, Registry::filling()};
+  RegisteredClass added{family.noun, &type, factory, names, filling};
   if (names.empty()) added.names.push_back(internal::unqualified_name(type));
 
-  bool is_new = true;
-  for (const RegisteredClass& entry : Registry::classes()) {
-    is_new = is_new && (*entry.type != type || entry.names != added.names);
-    for (const std::string& name : added.names) {
-      if (entry.noun == family.noun && *entry.type != type && has_name(entry, name)) {
-        internal::fail(
-            "Another {} class is registered as \"{}\". Give register_class a name of your own.",
-            family.noun, name);
+  registry().update([&](Classes& classes) {
+    bool is_new = true;
+    for (const RegisteredClass* entry : classes) {
+      is_new = is_new && (*entry->type != type || entry->names != added.names);
+      for (const std::string& name : added.names) {
+        if (entry->noun == family.noun && *entry->type != type && has_name(*entry, name)) {
+          internal::fail(
+              "Another {} class is registered as \"{}\". Give register_class a name of your own.",
+              family.noun, name);
+        }
       }
     }
-  }
-  if (is_new) Registry::classes().push_back(std::move(added));
+    if (is_new) classes.push_back(new RegisteredClass(std::move(added)));
+  });
 }
 
 std::optional<RegisteredClass> internal::find_class(const Family& family, std::string_view name) {
@@ -102,9 +93,9 @@ std::optional<RegisteredClass> internal::find_class(const std::type_info& type) 
 }
 
 std::vector<std::string> internal::known_names(const Family& family, bool class_names) {
-  const Registry registry;
   std::vector<std::string> names;
-  for (const RegisteredClass& entry : Registry::classes()) {
+  for (const RegisteredClass* each : registry().read([](const Classes& all) { return all; })) {
+    const RegisteredClass& entry = *each;
     if (entry.noun != family.noun) continue;
     const std::string& class_name = entry.names.front();
     // Nobody spells RMSprop "rm_sprop".

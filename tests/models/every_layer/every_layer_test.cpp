@@ -227,6 +227,7 @@ class EveryLayer : public ::testing::TestWithParam<Entry> {
         EXPECT_TRUE(is_close(y, want, policy.compute_dtype() == DType::float16 ? 1e-2 : 1e-5));
         if (seed == 1 || default_device() != Device()) continue;
         EXPECT_EQ(static_cast<bool>(free), !reads_values()) << free.message();
+        EXPECT_EQ(costs_of([&] { model(x); }).locks, 0);
       }
     }
   }
