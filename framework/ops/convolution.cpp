@@ -10,6 +10,7 @@
 #include <cornu/framework/internal/elementwise.h>
 #include <cornu/framework/internal/generic_windows.h>
 #include <cornu/framework/internal/message.h>
+#include <cornu/framework/internal/plan/hooks.h>
 #include <cornu/framework/internal/private_ops.h>
 #include <cornu/framework/internal/symbolic.h>
 #include <cornu/framework/internal/windows.h>
@@ -61,6 +62,15 @@ class WeightGradientsOp : public Op {
   Windows windows_;
 };
 
+/// The CPU keeps a packed copy only of a weight or for a plan. Any other kernel is likely made
+/// anew for each call, and adding to a cache takes a lock.
+View kernel_view(const Tensor& kernel) {
+  View view = view_of(kernel);
+  const bool lasts = view.storage->holds_weight || is_recording_plan();
+  if (!lasts && view.storage->backend == &host_backend()) view.cache = nullptr;
+  return view;
+}
+
 class ConvOp : public Op {
  public:
   /// Only one that gives the output, and that `can_fuse`, may rectify it.
@@ -72,7 +82,7 @@ class ConvOp : public Op {
     return gives_ == Gives::input ? "conv_transpose" : "conv_kernel_gradient";
   }
   void run(Forward& call) const override {
-    const View a = view_of(call.inputs[0]), b = view_of(call.inputs[1]);
+    const View a = view_of(call.inputs[0]), b = kernel_view(call.inputs[1]);
     const View bias = view_of(call.inputs[2]), out = view_of(call.outputs[0]);
     if (rectifies_) {
       return call.backend.convolutions()->fused()->convolve_and_rectify(windows_, a, b, bias, out);
