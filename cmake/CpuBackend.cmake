@@ -30,6 +30,9 @@ target_compile_definitions(cornu_backends PRIVATE HWY_DISABLED_TARGETS=${unused_
 # take roots do not vectorise. No result changes.
 target_compile_options(cornu_backends PRIVATE -fno-trapping-math -fno-math-errno)
 
+# `omp simd` is a hint, and some loops that have it cannot be vectorised on some targets.
+target_compile_options(cornu_backends PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+
 # `omp simd` needs no runtime. With GCC's usual flag for it, ccache has most objects already.
 if(NOT CORNU_ONEDNN)
   target_compile_options(cornu_backends PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-fopenmp,-fopenmp-simd>)
