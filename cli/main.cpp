@@ -79,10 +79,10 @@ void check_files_differ(const std::string& command, const Arguments& arguments) 
     for (const File& file : files) {
       // Training may update its model. Converting one in place would lose whatever cornu lacks.
       if ((file.holds_model && flag == "--save") || !is_same_file(file.path, path)) continue;
-      throw CLI::ValidationError(
-          "\"" + path + "\" is given " +
-          (file.flag == flag ? "twice as " : "as both " + file.flag + " and ") + flag +
-          ", and would be overwritten. Name another file.");
+      std::string message = "\"" + path + "\" is given ";
+      message += file.flag == flag ? "twice as " : "as both " + file.flag + " and ";
+      message += flag + ", and would be overwritten. Name another file.";
+      throw CLI::ValidationError(message);
     }
     files.push_back({flag, path});
   };

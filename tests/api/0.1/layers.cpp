@@ -140,7 +140,7 @@ struct DoubledDense : LayerOf<DoubledDense, Dense> {
   }
   void build(const Shape& input) const override { Dense::build(input); }
   Tensor call(const Tensor& x) const override { return Dense::call(x) * 2; }
-  bool works_step_by_step(int rank) const override { return Dense::works_step_by_step(rank); }
+  bool works_step_by_step(int rank) const override { return rank > 2; }
 };
 
 struct LeakyCell : CellOf<LeakyCell> {

@@ -84,7 +84,8 @@ void use_loss(const Options& options, const Tensor& y_true = targets(),
   const Loss& loss = made;
   const Tensor plain = loss(y_true, y_pred), each = loss.values(y_true, y_pred);
   const Tensor weighted = loss(y_true, y_pred, ones({y_pred.shape()[0]}));
-  const std::string name = Kind().name(), reduction = loss.reduction();
+  const std::string name = Kind().name();
+  const std::string& reduction = loss.reduction();
   require(plain.defined() && each.defined() && weighted.defined() && !reduction.empty(), name);
 }
 
@@ -391,7 +392,9 @@ void use_datasets() {
   BatchStream stream = batches.open(Pass{.number = 1, .seed = 2, .skip = 1});
   const std::optional<Batch> second = stream.next();
   BatchStream::Iterator third = stream.begin();
-  require(second && (*third).size() == 2 && ++third == stream.end(), "a pass");
+  require(second && (*third).size() == 2, "a pass");
+  ++third;
+  require(third == stream.end(), "the end of a pass");
   stream = batches.open();
   require(stream.begin() != stream.end() && batches.begin() != batches.end(), "another pass");
 

@@ -87,7 +87,7 @@ TEST(CustomLayer, WorksStepByStepOnlyIfItsOwnClassSaysSo) {
   struct Doubled : LayerOf<Doubled, Dense> {
     Doubled() : LayerOf(2) {}
     Tensor call(const Tensor& x) const override { return Dense::call(x) * 2; }
-    bool works_step_by_step(int rank) const override { return Dense::works_step_by_step(rank); }
+    bool works_step_by_step(int rank) const override { return rank > 2; }
   };
   EXPECT_TRUE(internal::LayerAccess::works_step_by_step(Dense(2), 3));
   EXPECT_FALSE(internal::LayerAccess::works_step_by_step(Centred(), 3));
