@@ -64,7 +64,10 @@ std::shared_ptr<const Program> ProgramCache::program_for(const Graph& traced,
     entries_.update([&](Entries& entries) {
       entry = search(entries);
       if (entry) return;
-      entry.reset(new Entry{traced, request, compile(traced, request)});
+      entry = std::make_shared<Entry>();
+      entry->traced = traced;
+      entry->request = request;
+      entry->program = compile(traced, request);
       const auto staler = [](const auto& a, const auto& b) { return a->last_used < b->last_used; };
       if (entries.size() == kMostPrograms) {
         entries.erase(std::min_element(entries.begin(), entries.end(), staler));
